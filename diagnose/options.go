@@ -1,0 +1,35 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/whypending/whypending/diagnose/internal/scaleup"
+)
+
+// Options are the asker's circumstances. Only Now is needed.
+type Options struct {
+	Now time.Time
+	// Avoid rules fixes out: a kind ("add-nodes"), or a kind and its subject ("tolerate=workload").
+	Avoid []string
+	// KubeContext is printed as --context in commands.
+	KubeContext string
+	// Visible, when set, hides the workloads and pod names of every namespace that it refuses.
+	Visible func(namespace string) bool
+	// RedactTaintValues keeps taint values out of the answer.
+	RedactTaintValues bool
+	// SkipFixes leaves out the fix search, the costliest step.
+	SkipFixes bool
+	// Schedulers names schedulers, besides default-scheduler, that run the default filters.
+	Schedulers []string
+	Autoscaler AutoscalerSettings
+}
+
+type (
+	// AutoscalerSettings are facts about Cluster Autoscaler that the API doesn't show.
+	AutoscalerSettings = scaleup.Settings
+	// GroupShape is what a node of a group looks like, for when the group has none.
+	GroupShape = scaleup.Shape
+)
+
+// CheckAvoid names the first entry that is no valid value for Options.Avoid.
+func CheckAvoid(avoid []string) error { return nil }

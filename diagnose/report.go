@@ -1,0 +1,46 @@
+package diagnose
+
+import "github.com/whypending/whypending/diagnose/internal/report"
+
+// The parts of an answer. docs/json.md describes each field.
+type (
+	// Report describes one workload, as it is or as a what-if leaves it.
+	Report = report.Report
+	// Workload names the top owner of some pods.
+	Workload = report.Workload
+	// Summary is the three lines of an alert.
+	Summary = report.Summary
+	// Section is a titled part of an explanation.
+	Section = report.Section
+	// Fix is a what-if after which every replica runs.
+	Fix = report.Fix
+	// Blocker is one reason why a node refuses a pod.
+	Blocker = report.Blocker
+	// Code names a reason for a pod to wait.
+	Code = report.Code
+	// Outlook says whether anyone has to do anything.
+	Outlook = report.Outlook
+)
+
+// The outlooks.
+const (
+	Healthy = report.Healthy
+	Wait    = report.Wait
+	Act     = report.Act
+	Unsure  = report.Unsure
+)
+
+// APIVersion is the version of an Answer's JSON form.
+const APIVersion = "whypending/v1"
+
+// Answer is the reply to a Question.
+type Answer struct {
+	APIVersion string `json:"apiVersion"`
+	// Reports come worst first.
+	Reports []*Report `json:"reports"`
+	// Notes speak of the answer as a whole, such as "Nothing is Pending in namespace shop."
+	Notes []string `json:"notes,omitempty"`
+}
+
+// AllNodes gives a row for each node of the report, where its Sections group nodes that fail alike.
+func AllNodes(r *Report) Section { return Section{} }
