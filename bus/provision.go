@@ -1,0 +1,93 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	signalBytes = 32 << 20
+	recordBytes = 64 << 20
+)
+
+type buckets struct{ records, clusters jetstream.KeyValue }
+
+func (b *Bus) provisioned(ctx context.Context) (*buckets, error) {
+	if current := b.buckets.Load(); current != nil {
+		return current, nil
+	}
+	select {
+	case b.provisioning <- struct{}{}:
+		defer func() { <-b.provisioning }()
+	case <-ctx.Done():
+		return nil, fmt.Errorf("wait for JetStream: %w", ctx.Err())
+	}
+	if current := b.buckets.Load(); current != nil {
+		return current, nil
+	}
+	current, err := b.provision(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("set up JetStream: %w", err)
+	}
+	b.buckets.Store(current)
+	return current, nil
+}
+
+// provision creates what is missing. What exists is left as its operator tuned it.
+func (b *Bus) provision(ctx context.Context) (*buckets, error) {
+	_, err := b.js.Stream(ctx, signalStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = b.replicated(func(replicas int) error {
+			_, err := b.js.CreateStream(ctx, jetstream.StreamConfig{
+				Name: signalStream, Subjects: []string{signalPrefix + ">"}, Replicas: replicas,
+				MaxAge: 10 * time.Minute, MaxBytes: signalBytes, MaxMsgSize: 16 << 10, Duplicates: 30 * time.Second,
+			})
+			return err
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	records, err := b.bucket(ctx, jetstream.KeyValueConfig{Bucket: recordBucket, MaxBytes: recordBytes})
+	if err != nil {
+		return nil, err
+	}
+	clusters, err := b.bucket(ctx, jetstream.KeyValueConfig{Bucket: clusterBucket, MaxBytes: 1 << 20, TTL: 24 * time.Hour})
+	return &buckets{records: records, clusters: clusters}, err
+}
+
+func (b *Bus) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+	bucket, err := b.js.KeyValue(ctx, config.Bucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		err = b.replicated(func(replicas int) error {
+			config.Replicas = replicas
+			bucket, err = b.js.CreateKeyValue(ctx, config)
+			return err
+		})
+	}
+	return bucket, err
+}
+
+// replicated calls create with the configured number of replicas or, with none, the best on offer.
+func (b *Bus) replicated(create func(replicas int) error) error {
+	if b.config.Replicas > 0 {
+		return create(b.config.Replicas)
+	}
+	if b.conn.ConnectedClusterName() == "" {
+		return create(1)
+	}
+	err := create(3)
+	const noSuitablePeers, notClustered = 10005, 10074
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		// A cluster that is only short of a server for now must still get three copies.
+		tooSmall := refusal.ErrorCode == noSuitablePeers && len(b.conn.Servers()) < 3
+		if tooSmall || refusal.ErrorCode == notClustered {
+			return create(1)
+		}
+	}
+	return err
+}
