@@ -1,0 +1,143 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/whypending/whypending/chat/internal/card"
+	"github.com/whypending/whypending/diagnose"
+)
+
+// digestRows is how many workloads a digest names: it should fit a phone's screen.
+const digestRows = 10
+
+// Group is several workloads that share one top-level message.
+type Group struct {
+	Cluster string
+	// ID comes back as Request.Digest when one of the digest's buttons is pressed.
+	ID string
+	// Cause is the members' Summary.Shared. It is empty when their causes differ.
+	Cause string
+	// Action, if set, says whether to wait or act.
+	Action string
+	// Members come worst first.
+	Members []Member
+	// Took is how long the group was stuck. It is shown once every member has ended.
+	Took    time.Duration
+	Links   []Link
+	Stale   string
+	Snoozed Snoozed
+}
+
+// Member is a workload in a digest or a list.
+type Member struct {
+	// Cluster is needed only in a list.
+	Cluster  string            `json:"cluster,omitempty"`
+	Workload diagnose.Workload `json:"workload"`
+	// Impact and Cause are those of the workload's Summary.
+	Impact string `json:"impact,omitempty"`
+	Cause  string `json:"cause,omitempty"`
+	Owner  string `json:"owner,omitempty"`
+	// Ending is empty while the workload is stuck.
+	Ending Ending `json:"ending,omitempty"`
+}
+
+// Digest is a group's top-level message. Once every member has ended, it reads Resolved.
+func Digest(g Group) Message {
+	stuck := g.stuck()
+	if len(stuck) == 0 {
+		return g.resolved()
+	}
+	first := card.Line{card.Text("🔴 "), heading(g.Cluster, g.count(len(stuck))+" stuck")}
+	if g.Cause != "" && len(stuck) > 1 {
+		first = append(first, card.Text(" for one reason"))
+	}
+	rows := card.Paragraph(card.Important)
+	for _, m := range stuck[:min(len(stuck), digestRows)] {
+		row := card.Line{card.Text("• "), card.Bold(m.Workload.String()), card.Text(": " + m.Impact)}
+		if g.Cause == "" && m.Cause != "" {
+			row = append(row, card.Text(" — "+m.Cause))
+		}
+		rows.Lines = append(rows.Lines, row)
+	}
+	rows.Omitted = len(stuck) - len(rows.Lines)
+	about := g.about()
+	return message(
+		card.Paragraph(card.Essential, append([]card.Line{first}, card.Lines(g.Cause, g.Action)...)...),
+		rows,
+		card.Note(contacts(owners(stuck), g.Links)...),
+		staleNote(g.Stale),
+		g.Snoozed.note(),
+		card.Row(about.button("Re-check", Recheck), about.button("Explain each", Explain), g.Snoozed.button(about)),
+	)
+}
+
+// DigestReminder is the reply about a group that stays stuck.
+func DigestReminder(g Group) Message {
+	stuck := g.stuck()
+	first := card.Line{card.Text("⏰ "), card.Bold("Still stuck"), card.Text(" · " + g.count(len(stuck)))}
+	return message(
+		card.Paragraph(card.Essential, append([]card.Line{first}, card.Lines(g.Cause, g.Action)...)...),
+		card.Note(contacts(owners(stuck), nil)...),
+		staleNote(g.Stale),
+		card.Row(g.Snoozed.button(g.about())),
+	)
+}
+
+func (g Group) about() Request { return Request{Cluster: g.Cluster, Digest: g.ID} }
+
+func (g Group) stuck() []Member {
+	var stuck []Member
+	for _, m := range g.Members {
+		if m.Ending == "" {
+			stuck = append(stuck, m)
+		}
+	}
+	return stuck
+}
+
+func (g Group) count(stuck int) string {
+	if stuck < len(g.Members) {
+		return fmt.Sprintf("%d of %s", stuck, workloads(len(g.Members)))
+	}
+	return workloads(stuck)
+}
+
+func (g Group) resolved() Message {
+	outcome := ": Resolved after " + duration.HumanDuration(g.Took)
+	counts := map[Ending]int{}
+	names := card.Note()
+	for _, m := range g.Members {
+		counts[m.Ending]++
+		if len(names.Lines) < digestRows {
+			names.Lines = append(names.Lines, card.Line{card.Text(m.Workload.String() + ": " + string(m.Ending))})
+		}
+	}
+	names.Omitted = len(g.Members) - len(names.Lines)
+	for _, m := range g.Members {
+		if n := counts[m.Ending]; n > 0 {
+			outcome += fmt.Sprintf(", %d %s", n, m.Ending)
+			delete(counts, m.Ending)
+		}
+	}
+	first := card.Line{card.Text("✅ "), heading(g.Cluster, workloads(len(g.Members))), card.Text(outcome)}
+	return message(card.Paragraph(card.Essential, first), formerCause(cmp.Or(g.Cause, "several causes")), names)
+}
+
+func owners(members []Member) []string {
+	all := make([]string, len(members))
+	for i, m := range members {
+		all[i] = m.Owner
+	}
+	return all
+}
+
+func workloads(n int) string {
+	if n == 1 {
+		return "1 workload"
+	}
+	return fmt.Sprintf("%d workloads", n)
+}

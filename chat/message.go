@@ -1,0 +1,67 @@
+// Package chat is the bot's Slack side: it lays messages out, posts them, and turns commands,
+// clicks and forms into requests.
+//
+// Every string given to it is treated as text: nothing can ping, link or break the layout
+// except through the fields that are meant to.
+package chat
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"regexp"
+
+	"github.com/whypending/whypending/chat/internal/card"
+)
+
+// Message is laid-out content within Slack's limits. Its JSON form opens in every later release.
+type Message struct{ card card.Card }
+
+func message(blocks ...card.Block) Message { return Message{card.Card(blocks).Fit()} }
+
+// String renders the message for a terminal.
+func (m Message) String() string { return m.card.String() }
+
+// Fingerprint is equal for messages that look the same.
+func (m Message) Fingerprint() string { return hash(m.encoded()) }
+
+var age = regexp.MustCompile(`\b(for|in|after) (\d+[smhd])+\b|\b(\d+[smhd])+ (ago|old)\b`)
+
+// Gist is like Fingerprint, but stays the same while only ages such as "for 12m" move.
+func (m Message) Gist() string { return hash(age.ReplaceAll(m.encoded(), nil)) }
+
+func (m Message) encoded() []byte {
+	data, _ := json.Marshal(m.card) //nolint:errchkjson // strings and integers always encode
+	return data
+}
+
+func hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
+
+// MarshalJSON implements json.Marshaler.
+func (m Message) MarshalJSON() ([]byte, error) { return m.encoded(), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	var c card.Card
+	if err := json.Unmarshal(data, &c); err != nil {
+		return err
+	}
+	*m = message(c...)
+	return nil
+}
+
+// Notice is a message of plain lines.
+func Notice(lines ...string) Message {
+	return message(card.Paragraph(card.Essential, card.Lines(lines...)...))
+}
+
+// WithNotes adds lines of small print under the message's first paragraph.
+func (m Message) WithNotes(notes ...string) Message {
+	at := min(1, len(m.card))
+	blocks := append(card.Card{}, m.card[:at]...)
+	blocks = append(blocks, card.Note(card.Lines(notes...)...))
+	return message(append(blocks, m.card[at:]...)...)
+}
