@@ -45,7 +45,7 @@ type Cluster struct {
 	// Each of these can be killed and started again.
 	Etcd, APIServer, Scheduler, Controllers *Process
 	Kubelet                                 *Kubelet
-	// EtcdURL serves etcd's gRPC API.
+	// EtcdURL serves etcd's API.
 	EtcdURL string
 
 	options      Options
