@@ -62,6 +62,8 @@ alerts:
   sweep: 30s
   # How long a workload must look healthy before its alert is marked Resolved.
   resolve_after: 15s
+  # How long the Snooze button silences a thread.
+  snooze: 4h
 
 # The first route that matches chooses an alert's channel. A condition left out matches all.
 routes: []

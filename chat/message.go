@@ -30,10 +30,7 @@ var age = regexp.MustCompile(`\b(for|in|after) (\d+[smhd])+\b|\b(\d+[smhd])+ (ag
 // Gist is like Fingerprint, but stays the same while only ages such as "for 12m" move.
 func (m Message) Gist() string { return hash(age.ReplaceAll(m.encoded(), nil)) }
 
-func (m Message) encoded() []byte {
-	data, _ := json.Marshal(m.card) //nolint:errchkjson // strings and integers always encode
-	return data
-}
+func (m Message) encoded() []byte { return []byte(encode(m.card)) }
 
 func hash(data []byte) string {
 	sum := sha256.Sum256(data)

@@ -79,7 +79,9 @@ func fix(about Request, position int, f diagnose.Fix) card.Card {
 		lines = append(lines, card.Line{card.Text("Cost: " + f.Cost)})
 	}
 	text := card.Paragraph(rank, append(lines, card.Lines(f.Notes...)...)...)
-	text.Buttons = []card.Button{about.button("Show what-if", WhatIf)}
+	if about.Workload != (diagnose.Workload{}) {
+		text.Buttons = []card.Button{about.button("Show what-if", WhatIf)}
+	}
 	blocks := card.Card{text, {Kind: card.Script, Rank: rank, Lines: card.Lines(f.Commands...)}}
 	// The others' YAML would bury the choice between fixes.
 	if position == 0 && f.YAML != "" {

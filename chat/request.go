@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
@@ -26,7 +27,7 @@ const (
 // Request is a command, a click or a submitted form. Buttons store it as JSON.
 type Request struct {
 	Action Action `json:"action"`
-	// Text is what was typed after the command or, with a Workload, a what-if's changes.
+	// Text is what was typed after the command. Cluster and Workload override what it names.
 	Text string `json:"text,omitempty"`
 	// Cluster, and one of Workload and Digest, say what a button is about.
 	Cluster  string            `json:"cluster,omitempty"`
@@ -71,9 +72,42 @@ type storedRequest struct {
 	Version int `json:"v"`
 }
 
-// button makes a button that sends the request with another action.
+// stored is what a button or a form keeps of the request. Who asks is never taken from it.
+func (r Request) stored() storedRequest {
+	r.Asker = Asker{}
+	return storedRequest{Request: r, Version: storedVersion}
+}
+
+// button makes a button that sends the request with another action, to be answered privately.
 func (r Request) button(label string, action Action) card.Button {
-	r.Action, r.Asker = action, Asker{}
-	value, _ := json.Marshal(storedRequest{Request: r, Version: storedVersion}) //nolint:errchkjson // strings always encode
-	return card.Button{Label: label, Action: string(action), Value: string(value)}
+	r.Action, r.Share = action, false
+	return card.Button{Label: label, Action: string(action), Value: encode(r.stored())}
+}
+
+// shareButton asks again, because Slack doesn't send back the content of a private message.
+func (r Request) shareButton() card.Button {
+	r.Share = true
+	return card.Button{Label: "Share to channel", Action: "share", Value: encode(r.stored())}
+}
+
+func encode[T storedRequest | formState | card.Card](value T) string {
+	data, _ := json.Marshal(value) // Strings and integers always encode.
+	return string(data)
+}
+
+var errUnreadable = errors.New("this was made by another version of whypending; ask again with /whypending")
+
+func (s storedRequest) open() (Request, error) {
+	if s.Version != storedVersion {
+		return Request{}, errUnreadable
+	}
+	return s.Request, nil
+}
+
+func decodeButton(value string) (Request, error) {
+	var stored storedRequest
+	if json.Unmarshal([]byte(value), &stored) != nil {
+		return Request{}, errUnreadable
+	}
+	return stored.open()
 }

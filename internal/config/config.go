@@ -83,6 +83,8 @@ type Alerts struct {
 	Sweep       time.Duration `yaml:"sweep"`
 	// ResolveAfter is how long a workload must look healthy.
 	ResolveAfter time.Duration `yaml:"resolve_after"`
+	// Snooze is how long the Snooze button silences a thread.
+	Snooze time.Duration `yaml:"snooze"`
 }
 
 // Analysis tunes the engine.
@@ -121,6 +123,7 @@ func Default() *Config {
 			Relapse:      30 * time.Minute,
 			Sweep:        30 * time.Second,
 			ResolveAfter: 15 * time.Second,
+			Snooze:       4 * time.Hour,
 		},
 		Access:   Access{RateLimit: 30},
 		Analysis: Analysis{Budget: 2 * time.Second},

@@ -81,6 +81,7 @@ func (f *faults) alerts(a Alerts) {
 	f.require(a.Relapse >= 0, "alerts.relapse", "can't be negative")
 	f.require(a.Reminder >= 0, "alerts.reminder", "can't be negative")
 	f.require(a.ResolveAfter >= 0, "alerts.resolve_after", "can't be negative")
+	f.require(a.Snooze >= time.Minute, "alerts.snooze", "must be at least 1m")
 	f.require(a.Sweep >= 10*time.Millisecond, "alerts.sweep", "must be 10ms or more")
 }
 

@@ -1,0 +1,116 @@
+package ask
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/internal/query"
+)
+
+// merge makes one reply of several clusters'. A cluster that gave none is always named.
+func merge(r chat.Request, q query.Query, replies []reply) reply {
+	if len(replies) == 1 {
+		return replies[0]
+	}
+	var (
+		matched, answered, missing []reply
+		notes                      []string
+	)
+	for _, one := range replies {
+		notes = append(notes, one.Stale)
+		switch {
+		case one.Total > 0:
+			matched = append(matched, one)
+		case one.Answered:
+			answered = append(answered, one)
+		case one.Missing:
+			missing = append(missing, one)
+		case strings.Contains(one.Problem, "luster "+one.cluster):
+			notes = append(notes, "⚠️ "+one.Problem)
+		default:
+			notes = append(notes, "⚠️ "+one.cluster+": "+one.Problem)
+		}
+	}
+	var merged chat.Response
+	switch {
+	case len(matched) > 0:
+		merged = mergeMatches(r, q, matched)
+	case len(answered) > 0:
+		merged = mergeAnswers(r, q, answered)
+	case len(missing) > 0:
+		merged = mergeMisses(r, q, missing)
+	default:
+		merged.Message = chat.Notice("No cluster could answer.")
+	}
+	merged.Message = merged.Message.WithNotes(notes...)
+	return reply{Response: merged}
+}
+
+func mergeMatches(r chat.Request, q query.Query, replies []reply) chat.Response {
+	if len(replies) == 1 {
+		return replies[0].Response
+	}
+	var (
+		matches []match
+		total   int
+	)
+	for _, one := range replies {
+		matches, total = append(matches, one.Matches...), total+one.Total
+	}
+	slices.SortStableFunc(matches, worstFirst)
+	title := stuckTitle(total)
+	if q.Target != "" || len(q.Changes) > 0 {
+		title = "That could be in " + clusterNames(replies) + ". Which workload do you mean?"
+	}
+	return chat.Response{Message: list(r, title, matches, total), Answered: true}
+}
+
+// worstFirst puts workloads with nothing running first, then those with the most pods waiting.
+func worstFirst(a, b match) int {
+	return cmp.Or(cmp.Compare(min(a.Running, 1), min(b.Running, 1)), cmp.Compare(b.Waiting, a.Waiting))
+}
+
+// mergeAnswers joins answers about no workload: that nothing is stuck, or a what-if on a cluster.
+func mergeAnswers(r chat.Request, q query.Query, replies []reply) chat.Response {
+	if len(q.Changes) == 0 {
+		return chat.Response{Message: chat.Notice(nothingStuck(q, clusterNames(replies))), Answered: true}
+	}
+	if len(replies) == 1 {
+		return replies[0].Response
+	}
+	choices := make([]match, len(replies))
+	for i, one := range replies {
+		choices[i].Cluster = one.cluster
+	}
+	return chat.Response{Message: list(r, "Which cluster do you mean?", choices, len(choices))}
+}
+
+func mergeMisses(r chat.Request, q query.Query, replies []reply) chat.Response {
+	if len(replies) == 1 {
+		return replies[0].Response
+	}
+	var near []match
+	for _, one := range replies {
+		near = append(near, one.Near...)
+	}
+	text := fmt.Sprintf("No workload in %s matches %q.", clusterNames(replies), q.Target)
+	if q.Target == "" {
+		text = nothingStuck(q, clusterNames(replies)) + " Name the workload to change."
+	}
+	return notFound(r, text, near)
+}
+
+func clusterNames(replies []reply) string {
+	names := make([]string, len(replies))
+	for i, one := range replies {
+		names[i] = one.cluster
+	}
+	last := len(names) - 1
+	if last == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}

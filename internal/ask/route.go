@@ -1,0 +1,110 @@
+package ask
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/internal/query"
+)
+
+const (
+	// listTimeout keeps a NATS outage from delaying answers about this cluster.
+	listTimeout = time.Second
+	// forwardSlack is what another cluster gets on top of the analysis budget.
+	forwardSlack = 4 * time.Second
+)
+
+// route puts a request to the cluster that it names, else to those whose alerts go to the
+// channel, else to all.
+func (s *Service) route(ctx context.Context, r chat.Request, q query.Query) chat.Response {
+	switch {
+	case r.Cluster != "":
+		return s.askOne(ctx, r.Cluster, r).shown()
+	case strings.EqualFold(q.Cluster, s.cluster):
+		return s.askOne(ctx, s.cluster, r).shown()
+	}
+	known, note := s.knownClusters(ctx)
+	if q.Cluster != "" {
+		if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, q.Cluster) }); i >= 0 {
+			return s.askOne(ctx, known[i], r).shown()
+		}
+		return problem(fmt.Errorf("I know no cluster named %q. Choose from: %s", q.Cluster, strings.Join(known, ", "))).shown(note)
+	}
+	routed := s.routedTo(r.Asker)
+	replies := s.askEach(ctx, routed, r)
+	if !slices.ContainsFunc(replies, func(r reply) bool { return !r.Missing }) {
+		others := slices.DeleteFunc(known, func(name string) bool { return slices.Contains(routed, name) })
+		replies = append(replies, s.askEach(ctx, others, r)...)
+	}
+	return merge(r, q, replies).shown(note)
+}
+
+// knownClusters lists the clusters in order, with a note if some may be missing.
+func (s *Service) knownClusters(ctx context.Context) (names []string, note string) {
+	if s.config.Peers != nil {
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		var err error
+		if names, err = s.config.Peers.Clusters(ctx); err != nil {
+			slog.WarnContext(ctx, "could not list the clusters", "error", err)
+			note = "⚠️ NATS didn't answer, so other clusters may be missing from this answer."
+		}
+	}
+	names = append(slices.Clone(names), s.cluster)
+	for _, route := range s.config.Settings.Routes {
+		if route.Cluster != "" {
+			names = append(names, route.Cluster)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), note
+}
+
+// routedTo names the clusters that routes send to the asker's channel, or none if any cluster's
+// alerts can go there.
+func (s *Service) routedTo(asker chat.Asker) []string {
+	var names []string
+	for _, route := range s.config.Settings.Routes {
+		if channel := strings.TrimPrefix(route.Channel, "#"); channel != asker.Channel && channel != asker.ChannelName {
+			continue
+		}
+		if route.Cluster == "" {
+			return nil
+		}
+		if !slices.Contains(names, route.Cluster) {
+			names = append(names, route.Cluster)
+		}
+	}
+	return names
+}
+
+func (s *Service) askEach(ctx context.Context, clusters []string, r chat.Request) []reply {
+	replies := make([]reply, len(clusters))
+	var asking sync.WaitGroup
+	for i, cluster := range clusters {
+		asking.Go(func() { replies[i] = s.askOne(ctx, cluster, r) })
+	}
+	asking.Wait()
+	return replies
+}
+
+func (s *Service) askOne(ctx context.Context, cluster string, r chat.Request) (answer reply) {
+	defer func() { answer.cluster = cluster }()
+	if cluster == s.cluster {
+		return s.answerAsker(ctx, r)
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.config.Settings.Analysis.Budget+forwardSlack)
+	defer cancel()
+	answer, err := s.forward(ctx, cluster, r)
+	if err != nil {
+		slog.WarnContext(ctx, "a cluster didn't answer", "cluster", cluster, "error", err)
+		return problem(fmt.Errorf("cluster %s didn't answer. Check that its bot is running and can reach NATS", cluster))
+	}
+	return answer
+}
