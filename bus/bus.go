@@ -31,10 +31,11 @@ type Config struct {
 	StoreDir string
 	// CredentialsFile is a NATS .creds file.
 	CredentialsFile string
+	// User and Password, or Token, are for a server that takes those.
+	User, Password, Token string
 	// CAFile signs the server's certificate. CertFile and KeyFile are the client's own.
 	CAFile, CertFile, KeyFile string
-	// Replicas is how many copies of a new stream or bucket NATS keeps. With 0, it is three on a
-	// cluster that can hold three, and otherwise one.
+	// Replicas is how many copies of a new stream or bucket NATS keeps; one by default.
 	Replicas int
 	// Name labels the connection in NATS's monitoring.
 	Name string
@@ -84,6 +85,8 @@ func Connect(config Config) (*Bus, error) {
 func (b *Bus) options() []nats.Option {
 	options := []nats.Option{
 		nats.Name(b.config.Name),
+		nats.UserInfo(b.config.User, b.config.Password),
+		nats.Token(b.config.Token),
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),

@@ -41,12 +41,9 @@ func (b *Bus) provisioned(ctx context.Context) (*buckets, error) {
 func (b *Bus) provision(ctx context.Context) (*buckets, error) {
 	_, err := b.js.Stream(ctx, signalStream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = b.replicated(func(replicas int) error {
-			_, err := b.js.CreateStream(ctx, jetstream.StreamConfig{
-				Name: signalStream, Subjects: []string{signalPrefix + ">"}, Replicas: replicas,
-				MaxAge: 10 * time.Minute, MaxBytes: signalBytes, MaxMsgSize: 16 << 10, Duplicates: 30 * time.Second,
-			})
-			return err
+		_, err = b.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: signalStream, Subjects: []string{signalPrefix + ">"}, Replicas: b.config.Replicas,
+			MaxAge: 10 * time.Minute, MaxBytes: signalBytes, MaxMsgSize: 16 << 10, Duplicates: 30 * time.Second,
 		})
 	}
 	if err != nil {
@@ -63,31 +60,8 @@ func (b *Bus) provision(ctx context.Context) (*buckets, error) {
 func (b *Bus) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
 	bucket, err := b.js.KeyValue(ctx, config.Bucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		err = b.replicated(func(replicas int) error {
-			config.Replicas = replicas
-			bucket, err = b.js.CreateKeyValue(ctx, config)
-			return err
-		})
+		config.Replicas = b.config.Replicas
+		bucket, err = b.js.CreateKeyValue(ctx, config)
 	}
 	return bucket, err
-}
-
-// replicated calls create with the configured number of replicas or, with none, the best on offer.
-func (b *Bus) replicated(create func(replicas int) error) error {
-	if b.config.Replicas > 0 {
-		return create(b.config.Replicas)
-	}
-	if b.conn.ConnectedClusterName() == "" {
-		return create(1)
-	}
-	err := create(3)
-	const noSuitablePeers, notClustered = 10005, 10074
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		// A cluster that is only short of a server for now must still get three copies.
-		tooSmall := refusal.ErrorCode == noSuitablePeers && len(b.conn.Servers()) < 3
-		if tooSmall || refusal.ErrorCode == notClustered {
-			return create(1)
-		}
-	}
-	return err
 }
