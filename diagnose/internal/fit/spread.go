@@ -1,0 +1,231 @@
+package fit
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/utils/ptr"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/report"
+)
+
+// spreadFilter is the scheduler's PodTopologySpread.
+type spreadFilter struct {
+	t           *Trial
+	constraints []*constraint
+}
+
+// constraint is one DoNotSchedule spread constraint, with its count of pods in each domain.
+type constraint struct {
+	key                       string
+	selector                  labels.Selector
+	maxSkew, minDomains, self int
+	honorAffinity, honorTaint bool
+
+	places  []place
+	domains []domain
+	ids     map[string]int32
+	// domainsWith[c] is how many counted domains hold c pods; it keeps the minimum cheap to find.
+	domainsWith []int
+	counted     int
+}
+
+// place is where a node stands under a constraint. Its domain is -1 if it lacks the label.
+type place struct {
+	domain  int32
+	counted bool
+}
+
+type domain struct {
+	value   string
+	pods    int
+	counted bool
+}
+
+func newSpreadFilter(t *Trial) *spreadFilter {
+	f := &spreadFilter{t: t}
+	for _, c := range t.spec.TopologySpreadConstraints {
+		if c.WhenUnsatisfiable != corev1.ScheduleAnyway {
+			f.constraints = append(f.constraints, newConstraint(&c, t.pod, len(t.nodes)))
+		}
+	}
+	for i := 0; len(f.constraints) > 0 && i < len(t.nodes); i++ {
+		f.enrol(i)
+	}
+	for _, c := range f.constraints {
+		for p := range t.state.Matching(t.pod.Namespace, c.selector) {
+			if i := t.Index(p.Node); i >= 0 && !p.Terminating {
+				c.add(i, +1)
+			}
+		}
+	}
+	return f
+}
+
+func newConstraint(spec *corev1.TopologySpreadConstraint, pod *cluster.Pod, nodes int) *constraint {
+	c := &constraint{
+		key: spec.TopologyKey, selector: cluster.Selector(spec.LabelSelector),
+		maxSkew: int(spec.MaxSkew), minDomains: int(ptr.Deref(spec.MinDomains, 1)),
+		honorAffinity: ptr.Deref(spec.NodeAffinityPolicy, "") != corev1.NodeInclusionPolicyIgnore,
+		honorTaint:    ptr.Deref(spec.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor,
+		places:        make([]place, 0, nodes), ids: map[string]int32{}, domainsWith: []int{0},
+	}
+	for _, key := range spec.MatchLabelKeys {
+		if value, found := pod.Labels.Lookup(key); found {
+			if r, err := labels.NewRequirement(key, selection.Equals, []string{value}); err == nil {
+				c.selector = c.selector.Add(*r)
+			}
+		}
+	}
+	if c.selector.Matches(pod.Labels) {
+		c.self = 1
+	}
+	if c.selector.Empty() {
+		c.selector = labels.Nothing() // The scheduler counts no pods for an empty selector.
+	}
+	return c
+}
+
+// enrol gives node i its place. A node counts only if it has the label of every constraint.
+func (f *spreadFilter) enrol(i int) {
+	n, labelled := f.t.nodes[i], true
+	for _, c := range f.constraints {
+		value, found := n.Labels[c.key]
+		id := int32(-1)
+		if labelled = labelled && found; found {
+			id = c.domainOf(value)
+		}
+		c.places = append(c.places, place{domain: id})
+	}
+	for _, c := range f.constraints {
+		if !labelled || c.honorAffinity && !f.t.selector.admits(i) || c.honorTaint && !f.t.taints.toleratesAll(n) {
+			continue
+		}
+		c.places[i].counted = true
+		if d := &c.domains[c.places[i].domain]; !d.counted {
+			d.counted = true
+			c.counted++
+			c.domainsWith[0]++
+		}
+	}
+}
+
+func (c *constraint) domainOf(value string) int32 {
+	id, known := c.ids[value]
+	if !known {
+		id = int32(len(c.domains)) //nolint:gosec // There are no more domains than nodes.
+		c.ids[value], c.domains = id, append(c.domains, domain{value: value})
+	}
+	return id
+}
+
+func (f *spreadFilter) count(p *cluster.Pod, i, delta int) {
+	for _, c := range f.constraints {
+		if !p.Terminating && p.Namespace == f.t.pod.Namespace && c.selector.Matches(p.Labels) {
+			c.add(i, delta)
+		}
+	}
+}
+
+func (c *constraint) add(i, delta int) {
+	if !c.places[i].counted {
+		return
+	}
+	d := &c.domains[c.places[i].domain]
+	c.domainsWith[d.pods]--
+	if d.pods += delta; d.pods == len(c.domainsWith) {
+		c.domainsWith = append(c.domainsWith, 0)
+	}
+	c.domainsWith[d.pods]++
+}
+
+func (c *constraint) minimum() int {
+	if c.counted < c.minDomains {
+		return 0
+	}
+	return max(slices.IndexFunc(c.domainsWith, func(domains int) bool { return domains > 0 }), 0)
+}
+
+func (f *spreadFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) []report.Blocker {
+	for _, c := range f.constraints {
+		if c.places[i].domain < 0 {
+			blockers = append(blockers, report.Blocker{Code: report.TopologySpread, Key: c.key})
+			continue
+		}
+		if d, allowed := &c.domains[c.places[i].domain], c.minimum()+c.maxSkew; d.pods+c.self > allowed {
+			blockers = append(blockers, report.Blocker{
+				Code: report.TopologySpread, Key: c.key, Value: d.value,
+				Requested: int64(c.self), Used: int64(d.pods), Capacity: int64(allowed),
+			})
+		}
+	}
+	return blockers
+}
+
+// limit lowers each node's room to what the spread allows once every domain is as full as it can get.
+func (f *spreadFilter) limit(room []int) {
+	for _, c := range f.constraints {
+		if c.self == 0 {
+			continue
+		}
+		fullest := make([]int, len(c.domains))
+		for i, p := range c.places {
+			if p.counted {
+				fullest[p.domain] += room[i]
+			}
+		}
+		floor := math.MaxInt32
+		for id, d := range c.domains {
+			if d.counted {
+				floor = min(floor, d.pods+fullest[id])
+			}
+		}
+		if c.counted < c.minDomains {
+			floor = 0
+		}
+		for i, p := range c.places {
+			if p.domain >= 0 {
+				room[i] = max(min(room[i], floor+c.maxSkew-c.domains[p.domain].pods), 0)
+			}
+		}
+	}
+}
+
+// Spread is the state of one spread constraint.
+type Spread struct {
+	Key, Selector       string
+	MaxSkew, MinDomains int
+	// Domains come emptiest first.
+	Domains []Domain
+}
+
+// Domain is one value of a topology key that a constraint counts.
+type Domain struct {
+	Value string
+	Pods  int
+	// Nodes are indexes into the trial.
+	Nodes []int
+}
+
+// Spreads describes each constraint that can refuse a node.
+func (t *Trial) Spreads() []Spread {
+	var spreads []Spread
+	for _, c := range t.spread.constraints {
+		domains := make([]Domain, len(c.domains))
+		for i, p := range c.places {
+			if p.counted {
+				d := c.domains[p.domain]
+				domains[p.domain] = Domain{d.value, d.pods, append(domains[p.domain].Nodes, i)}
+			}
+		}
+		domains = slices.DeleteFunc(domains, func(d Domain) bool { return d.Nodes == nil })
+		slices.SortFunc(domains, func(a, b Domain) int { return cmp.Or(a.Pods-b.Pods, cmp.Compare(a.Value, b.Value)) })
+		spreads = append(spreads, Spread{c.key, c.selector.String(), c.maxSkew, c.minDomains, domains})
+	}
+	return spreads
+}
