@@ -25,10 +25,18 @@ func (m Message) String() string { return m.card.String() }
 // Fingerprint is equal for messages that look the same.
 func (m Message) Fingerprint() string { return hash(m.encoded()) }
 
-var age = regexp.MustCompile(`\b(for|in|after) (\d+[smhd])+\b|\b(\d+[smhd])+ (ago|old)\b`)
+// age also matches "for 500m CPU", and captures the unit so that it can be told apart.
+var age = regexp.MustCompile(`\b(?:for|in|after) (?:\d+[smhd])+\b( (?i:cpu|more|of)\b)?|\b(?:\d+[smhd])+ (?:ago|old)\b`)
 
 // Gist is like Fingerprint, but stays the same while only ages such as "for 12m" move.
-func (m Message) Gist() string { return hash(age.ReplaceAll(m.encoded(), nil)) }
+func (m Message) Gist() string {
+	return hash(age.ReplaceAllFunc(m.encoded(), func(match []byte) []byte {
+		if unit := age.FindSubmatch(match)[1]; unit != nil {
+			return match
+		}
+		return nil
+	}))
+}
 
 func (m Message) encoded() []byte { return []byte(encode(m.card)) }
 

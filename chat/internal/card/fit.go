@@ -108,10 +108,16 @@ func (f *fitting) trimTo(floor int) {
 // drop removes blocks of a rank from the end. The first block always stays.
 func (f *fitting) drop(rank Rank) {
 	for i := len(f.card) - 1; i > 0 && f.over(); i-- {
-		if f.card[i].Rank >= rank {
-			f.card, f.costs = slices.Delete(f.card, i, i+1), slices.Delete(f.costs, i, i+1)
-			f.dropped = true
+		if f.card[i].Rank < rank {
+			continue
 		}
+		end := i + 1
+		// A fix goes with its commands.
+		if i > 1 && f.card[i].Kind == Script && f.card[i-1].Kind == Prose && f.card[i-1].Rank >= rank {
+			i--
+		}
+		f.card, f.costs = slices.Delete(f.card, i, end), slices.Delete(f.costs, i, end)
+		f.dropped = true
 	}
 }
 
