@@ -1,0 +1,162 @@
+package incident
+
+import (
+	"time"
+
+	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/config"
+)
+
+// reason names why a workload's incident did or did not change.
+type reason string
+
+// Reasons to stay silent.
+const (
+	nothingWaits reason = "NothingWaits"
+	onlyGated    reason = "Gated"
+	onlyStarting reason = "Starting"
+	optedOut     reason = "OptedOut"
+	lowPriority  reason = "LowPriority"
+	inGrace      reason = "InGrace"
+	nodeOnItsWay reason = "NodeOnItsWay"
+	unchanged    reason = "Unchanged"
+	stillSettles reason = "Settling"
+)
+
+// Reasons to change the record.
+const (
+	opened       reason = "Opened"
+	relapsed     reason = "Relapsed"
+	causeChanged reason = "CauseChanged"
+	factsChanged reason = "FactsChanged"
+	looksHealthy reason = "LooksHealthy"
+	resolved     reason = "Resolved"
+)
+
+func (r reason) changes() bool {
+	switch r {
+	case opened, relapsed, causeChanged, factsChanged, looksHealthy, resolved:
+		return true
+	default:
+		return false
+	}
+}
+
+// Endings besides chat's own.
+const (
+	podsRemoved chat.Ending = "the waiting pods were deleted"
+	muted       chat.Ending = "alerts were turned off by annotation (the pods may still be Pending)"
+)
+
+// observation is a workload as the cache shows it.
+type observation struct {
+	diagnose.Status
+	// NotBefore is when it was last seen not waiting. A pod's own clock includes time spent gated.
+	NotBefore time.Time
+	// PodKept says that the pod which the incident describes still exists.
+	PodKept bool
+	// BoundAt is when one of its pods was last reported bound.
+	BoundAt time.Time
+	// ShownStuck says that Slack has yet to be told of the end of the previous incident.
+	ShownStuck bool
+	// Explain is the costly part, called only when the answer matters.
+	Explain func() finding
+}
+
+func (o observation) waiting() bool    { return o.Unbound+o.Rejected > 0 }
+func (o observation) since() time.Time { return later(o.Since, o.NotBefore) }
+
+// decide gives a workload's incident after an observation. The zero incident is none.
+func decide(c *config.Config, in incident, o observation, now time.Time) (incident, reason) {
+	switch {
+	case !in.open():
+		return decideToOpen(c, in, o, now)
+	case ignored(o.Status):
+		in.HealthySince, in.Ending = now, muted
+		return in, resolved
+	case o.waiting() || o.Starting > 0:
+		return update(in, o, now)
+	case in.HealthySince.IsZero():
+		in.HealthySince = now
+		return in, looksHealthy
+	case now.Sub(in.HealthySince) < c.Alerts.ResolveAfter:
+		return in, stillSettles
+	}
+	in.Ending = endingOf(in, o)
+	return in, resolved
+}
+
+func decideToOpen(c *config.Config, previous incident, o observation, now time.Time) (incident, reason) {
+	if why := reasonToIgnore(c, o, now); why != "" {
+		return previous, why
+	}
+	found := o.Explain()
+	if found.Cause == "" {
+		return previous, nothingWaits
+	}
+	// An autoscaler that keeps trying always has a node on its way.
+	if now.Before(found.NodeDue) && now.Sub(o.since()) < 2*c.Autoscaler.ProvisionTime {
+		return previous, nodeOnItsWay
+	}
+	in, _ := update(incident{Workload: o.Workload, Channel: channelOf(c, o.Status), Since: o.since(), Opened: now}, o, now)
+	quick := previous.Channel == in.Channel && in.Since.Sub(previous.HealthySince) < c.Alerts.Relapse
+	if previous.Thread != "" && (quick || o.ShownStuck) {
+		in.Thread = previous.Thread
+		return in, relapsed
+	}
+	return in, opened
+}
+
+func reasonToIgnore(c *config.Config, o observation, now time.Time) reason {
+	switch {
+	case !o.waiting() && o.Gated > 0:
+		return onlyGated
+	case !o.waiting() && o.Starting > 0:
+		return onlyStarting
+	case !o.waiting():
+		return nothingWaits
+	case ignored(o.Status):
+		return optedOut
+	case o.Priority < c.Alerts.MinPriority:
+		return lowPriority
+	case now.Sub(o.since()) < c.Alerts.Grace:
+		return inGrace
+	}
+	return ""
+}
+
+func update(before incident, o observation, now time.Time) (incident, reason) {
+	in := before
+	in.HealthySince, in.Owner = time.Time{}, ownerOf(o.Status)
+	in.Placed, in.Wanted = o.Running+o.Starting, max(in.Wanted, o.Desired)
+	if found := o.Explain(); found.Cause != "" {
+		in.Finding = found
+	}
+	if in.Finding.CauseKey != before.Finding.CauseKey {
+		in.CauseSince = now
+		return in, causeChanged
+	}
+	// The summary holds ages, which move at every analysis and are not worth a write.
+	before.Finding.Summary, before.Finding.NodeDue = in.Finding.Summary, in.Finding.NodeDue
+	if in != before {
+		return in, factsChanged
+	}
+	return in, unchanged
+}
+
+func endingOf(in incident, o observation) chat.Ending {
+	// The signal of a binding and the cache's news of it come by different roads.
+	boundAtTheEnd := o.BoundAt.After(in.HealthySince.Add(-time.Minute))
+	switch {
+	case !o.Exists:
+		return chat.Deleted
+	case o.Running > in.Placed, o.PodKept:
+		return chat.Scheduled
+	case o.Desired < in.Wanted:
+		return chat.ScaledAway
+	case boundAtTheEnd:
+		return chat.Scheduled
+	}
+	return podsRemoved
+}

@@ -1,0 +1,95 @@
+package incident
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/whypending/whypending/bus"
+)
+
+const (
+	leaseTime     = 8 * time.Second
+	renewInterval = 2 * time.Second
+	pollInterval  = 500 * time.Millisecond
+)
+
+// lease names the replica that speaks for a cluster. It is stored.
+type lease struct {
+	Holder   string `json:"holder"`
+	Released bool   `json:"released,omitempty"`
+}
+
+// candidate competes for the lease. A lease has lapsed when its revision has stood still for
+// leaseTime on the candidate's own clock, so the replicas' clocks need not agree.
+type candidate struct {
+	store Store
+	id    string
+	// holder is the last one known, and revision has been seen since seenAt.
+	holder   string
+	revision uint64
+	seenAt   time.Time
+}
+
+func newCandidate(store Store) *candidate { return &candidate{store: store, id: rand.Text()} }
+
+// acquire tries once. When it wins, unbroken says that no other replica has led since this one did.
+func (c *candidate) acquire(ctx context.Context) (won, unbroken bool, err error) {
+	record, err := c.store.Get(ctx, leaseKey)
+	if err != nil && !errors.Is(err, bus.ErrNotFound) {
+		// The holder could not renew either, and gets a full lease to come back in.
+		c.seenAt = time.Time{}
+		return false, false, err
+	}
+	if c.seenAt.IsZero() || record.Revision != c.revision {
+		c.revision, c.seenAt = record.Revision, time.Now()
+	}
+	// With no record, NATS is new or was wiped. The last holder goes first: it remembers the rest.
+	free := c.holder == ""
+	if d, err := decodeDocument(record.Value); err == nil && d.Lease != nil {
+		c.holder, free = d.Lease.Holder, d.Lease.Released
+	}
+	unbroken = c.holder == c.id
+	if !free && !unbroken && time.Since(c.seenAt) < leaseTime {
+		return false, false, nil
+	}
+	err = c.put(ctx, false)
+	if errors.Is(err, bus.ErrConflict) {
+		return false, false, nil
+	}
+	return err == nil, unbroken, err
+}
+
+// hold renews the lease until ctx ends or a renewal fails.
+func (c *candidate) hold(ctx context.Context) error {
+	for pause(ctx, renewInterval) {
+		if err := c.put(context.WithoutCancel(ctx), false); err != nil {
+			return fmt.Errorf("renew the lease: %w", err)
+		}
+	}
+	return nil
+}
+
+// release lets another replica take over without waiting.
+func (c *candidate) release(ctx context.Context) error { return c.put(ctx, true) }
+
+func (c *candidate) put(ctx context.Context, released bool) error {
+	value := document{Lease: &lease{Holder: c.id, Released: released}}.encode()
+	revision, err := c.store.Put(ctx, bus.Record{Key: leaseKey, Value: value, Revision: c.revision})
+	if err == nil {
+		c.holder, c.revision = c.id, revision
+	}
+	return err
+}
+
+// pause waits, and reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,59 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/whypending/whypending/bus"
+	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/ask"
+	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/incident"
+)
+
+// freshness says whether a cluster's model can be trusted.
+type freshness interface {
+	Synced() bool
+	Stale() string
+}
+
+// core is the bot without its edges, which the demo replaces.
+type core struct {
+	config  *config.Config
+	cluster *diagnose.Cluster
+	cache   freshness
+	bus     *bus.Bus
+	poster  chat.Poster
+	log     *slog.Logger
+	now     func() time.Time
+}
+
+func (c core) fresh() error {
+	if stale := c.cache.Stale(); stale != "" {
+		return errors.New(stale)
+	}
+	if !c.cache.Synced() {
+		return errors.New("still reading the cluster")
+	}
+	return nil
+}
+
+func (c core) assemble() (*incident.Loop, *ask.Service) {
+	loop := incident.New(incident.Parts{
+		Config: c.config, Snapshot: func() incident.Snapshot { return c.cluster.Snapshot() }, Fresh: c.fresh,
+		Signals: c.bus, Store: c.bus.Store(c.config.Cluster.Name), Poster: c.poster, Log: c.log, Now: c.now,
+	})
+	return loop, ask.New(ask.Config{
+		Settings: c.config, Snapshot: c.cluster.Snapshot, Synced: c.cache.Synced, Stale: c.cache.Stale,
+		Options: loop.Options, Peers: c.bus, Incidents: loop,
+	})
+}
+
+func (c core) serve(ctx context.Context, answers *ask.Service) error {
+	return c.bus.Serve(ctx, c.config.Cluster.Name, func(ctx context.Context, data []byte) ([]byte, error) {
+		return answers.Serve(ctx, data), nil
+	})
+}
