@@ -53,7 +53,7 @@ func feeds(o Options) []feed {
 // routineEvents are most of a busy cluster's events. Field selectors have no "or", so the server
 // leaves these out and wanted sifts the rest.
 const routineEvents = "reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started,reason!=Killing," +
-	"reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob"
+	"reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob,reason!=Unhealthy"
 
 func (f feed) fieldSelector() string {
 	switch {
@@ -74,9 +74,12 @@ func (f feed) covers(namespace, name string) bool {
 // autoscalerReasons are the events of type Normal that the engine reads.
 var autoscalerReasons = []string{"NotTriggerScaleUp", "TriggeredScaleUp", "ScaledUpGroup", "Nominated"}
 
+// containerReasons are warnings about running containers, which quote their commands and output.
+var containerReasons = []string{"Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"}
+
 func wanted(obj runtime.Object) bool {
 	event, ok := obj.(*corev1.Event)
-	return !ok || event.Type == corev1.EventTypeWarning ||
+	return !ok || event.Type == corev1.EventTypeWarning && !slices.Contains(containerReasons, event.Reason) ||
 		event.InvolvedObject.Kind == "PersistentVolumeClaim" ||
 		event.Source.Component == "cluster-autoscaler" && event.Reason == "" ||
 		slices.Contains(autoscalerReasons, event.Reason)

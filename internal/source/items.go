@@ -91,6 +91,9 @@ func (i item) flatten(depth int) ([]item, error) {
 	i.Kind, i.APIVersion = cmp.Or(envelope.Kind, i.Kind), cmp.Or(envelope.APIVersion, i.APIVersion)
 	i.name = strings.Trim(string(envelope.Metadata.Name), `"`)
 	switch kind, isList := strings.CutSuffix(i.Kind, "List"); {
+	case envelope.Items != nil && i.Kind == "" && i.APIVersion != "":
+		// kubectl prints the kind after the items.
+		return nil, i.fault(errors.New(`the list lacks its "kind: List" line; was the file cut off?`))
 	case envelope.Items != nil && kind == "":
 		return i.flattenList(envelope.Items, metav1.TypeMeta{}, depth)
 	case envelope.Items != nil && isList:

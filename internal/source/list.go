@@ -89,6 +89,29 @@ func (l *Listing) read(ctx context.Context, c *client, f feed, sink Sink) error 
 	return err
 }
 
+// Names lists the names of one kind, in a namespace or in all, for shell completion.
+func Names(ctx context.Context, config *rest.Config, kind, namespace string) ([]string, error) {
+	c, err := newClient(config)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, f := range feeds(Options{}) {
+		if f.Kind != kind {
+			continue
+		}
+		if f.Namespaced {
+			f.namespace = namespace
+		}
+		err = c.list(ctx, f, f.Versions[0], func(obj runtime.Object) {
+			if named, ok := obj.(object); ok {
+				names = append(names, named.GetName())
+			}
+		}, nil)
+	}
+	return names, err
+}
+
 func listFailure(f feed, err error) error {
 	if !apierrors.IsForbidden(err) {
 		return fmt.Errorf("listing %s failed: %w", f.Resource, err)
