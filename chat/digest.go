@@ -1,8 +1,8 @@
 package chat
 
 import (
-	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -107,24 +107,24 @@ func (g Group) count(stuck int) string {
 }
 
 func (g Group) resolved() Message {
-	outcome := ": Resolved after " + duration.HumanDuration(g.Took)
-	counts := map[Ending]int{}
-	names := card.Note()
+	var endings []Ending
+	names := map[Ending][]string{}
 	for _, m := range g.Members {
-		counts[m.Ending]++
-		if len(names.Lines) < digestRows {
-			names.Lines = append(names.Lines, card.Line{card.Text(m.Workload.String() + ": " + string(m.Ending))})
+		if names[m.Ending] == nil {
+			endings = append(endings, m.Ending)
 		}
+		names[m.Ending] = append(names[m.Ending], m.Workload.String())
 	}
-	names.Omitted = len(g.Members) - len(names.Lines)
-	for _, m := range g.Members {
-		if n := counts[m.Ending]; n > 0 {
-			outcome += fmt.Sprintf(", %d %s", n, m.Ending)
-			delete(counts, m.Ending)
+	outcomes := card.Note()
+	for _, ending := range endings {
+		line := fmt.Sprintf("%s: %s", ending, strings.Join(names[ending][:min(len(names[ending]), digestRows)], ", "))
+		if more := len(names[ending]) - digestRows; more > 0 {
+			line += fmt.Sprintf(" and %d more", more)
 		}
+		outcomes.Lines = append(outcomes.Lines, card.Lines(strings.ToUpper(line[:1])+line[1:])...)
 	}
-	first := card.Line{card.Text("✅ "), heading(g.Cluster, workloads(len(g.Members))), card.Text(outcome)}
-	return message(card.Paragraph(card.Essential, first), formerCause(cmp.Or(g.Cause, "several causes")), names)
+	first := card.Line{card.Text("✅ "), heading(g.Cluster, workloads(len(g.Members))), card.Text(": Resolved after " + duration.HumanDuration(g.Took))}
+	return message(card.Paragraph(card.Essential, first), formerCause(g.Cause), outcomes)
 }
 
 func owners(members []Member) []string {

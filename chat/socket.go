@@ -3,10 +3,14 @@ package chat
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 )
+
+// ackDeadline is how long Slack waits for an acknowledgement.
+const ackDeadline = 3 * time.Second
 
 // RunSocket takes requests over Socket Mode, and reconnects whenever the socket drops. It returns
 // nil when ctx ends, or an *Error when Slack refuses the app token.
@@ -48,6 +52,9 @@ func (l *Listener) socketEvent(ctx context.Context, socket *socketmode.Client, e
 	if !reply.empty() {
 		response.Payload = reply
 	}
+	// The queue of acknowledgements fills while the socket is down, and must not stall its events.
+	ctx, cancel := context.WithTimeout(ctx, ackDeadline)
+	defer cancel()
 	if err := socket.SendCtx(ctx, response); err != nil && !errors.Is(err, context.Canceled) {
 		l.log.WarnContext(ctx, "could not acknowledge a Slack request", "error", err)
 	}
