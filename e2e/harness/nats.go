@@ -19,7 +19,8 @@ type NATS struct {
 }
 
 // StartNATS runs 1 server, or a cluster of 3 or more, and waits until JetStream answers.
-func StartNATS(t testing.TB, size int) *NATS {
+// Each server also gets the flags.
+func StartNATS(t testing.TB, size int, flags ...string) *NATS {
 	t.Helper()
 	var urls, routes []string
 	for range size {
@@ -35,7 +36,7 @@ func StartNATS(t testing.TB, size int) *NATS {
 		if size > 1 {
 			args = append(args, "--cluster_name=e2e", "--cluster="+routes[i], "--routes="+strings.Join(routes, ","))
 		}
-		server := NewProcess(t, Binary(t, "nats-server"), nil, args...)
+		server := NewProcess(t, Binary(t, "nats-server"), nil, append(args, flags...)...)
 		server.ready = func() error {
 			_, err := fetch(plainClient, "http://"+monitor+"/healthz")
 			return err
