@@ -9,9 +9,10 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -48,28 +49,43 @@ func (c *Cluster) Erase(t testing.TB, resources ...string) {
 	Must(t, c.commit(ops))
 }
 
-// StoreLimit is the most objects that one Store takes.
-const StoreLimit = 250
-
-// Store writes objects to etcd as they are, so they must already hold their UID and defaults.
+// Store writes objects to etcd as they are, so they must already hold their UID.
 func (c *Cluster) Store(objects ...Object) error {
 	codec := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
-	var ops []etcdOp
-	for _, obj := range objects {
-		kinds, _, err := scheme.Scheme.ObjectKinds(obj)
-		if err != nil {
+	return c.commitEach(objects, func(key []byte, obj Object) (etcdOp, error) {
+		value, err := runtime.Encode(codec, obj)
+		return etcdOp{Put: &etcdRange{Key: key, Value: value}}, err
+	})
+}
+
+// Discard removes objects from etcd.
+func (c *Cluster) Discard(objects ...Object) error {
+	return c.commitEach(objects, func(key []byte, _ Object) (etcdOp, error) {
+		return etcdOp{Delete: &etcdRange{Key: key}}, nil
+	})
+}
+
+func (c *Cluster) commitEach(objects []Object, opFor func(key []byte, obj Object) (etcdOp, error)) error {
+	const batchSize = 250 // within etcd's limit on the size of a request
+	for batch := range slices.Chunk(objects, batchSize) {
+		var ops []etcdOp
+		for _, obj := range batch {
+			kind, resource, err := identify(obj)
+			if err != nil {
+				return err
+			}
+			obj.GetObjectKind().SetGroupVersionKind(kind)
+			op, err := opFor([]byte(etcdKey(resource.Resource, obj.GetNamespace(), obj.GetName())), obj)
+			if err != nil {
+				return err
+			}
+			ops = append(ops, op)
+		}
+		if err := c.commit(ops); err != nil {
 			return err
 		}
-		obj.GetObjectKind().SetGroupVersionKind(kinds[0])
-		var value bytes.Buffer
-		if err := codec.Encode(obj, &value); err != nil {
-			return err
-		}
-		resource, _ := meta.UnsafeGuessKindToResource(kinds[0])
-		key := etcdKey(resource.Resource, obj.GetNamespace(), obj.GetName())
-		ops = append(ops, etcdOp{Put: &etcdRange{Key: []byte(key), Value: value.Bytes()}})
 	}
-	return c.commit(ops)
+	return nil
 }
 
 func (c *Cluster) commit(ops []etcdOp) error {

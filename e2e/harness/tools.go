@@ -5,6 +5,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -41,9 +42,14 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+var otherPackages = map[string]string{
+	"nats-server": "github.com/nats-io/nats-server/v2",
+	"stopwatch":   "./diagnose/internal/stopwatch",
+}
+
 var builds sync.Map // name → func() (string, error)
 
-// Binary builds "bot", "watcher", "kubectl-whypending" or "nats-server", once in a run.
+// Binary builds a program of cmd/, "nats-server" or "stopwatch", once in a run.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name) }))
@@ -56,12 +62,9 @@ func Binary(t testing.TB, name string) string {
 
 // build writes to the same place in every run, so that go skips the link when nothing changed.
 func build(name string) (string, error) {
-	pkg := "./cmd/" + name
-	if name == "nats-server" {
-		pkg = "github.com/nats-io/nats-server/v2"
-	}
+	pkg := cmp.Or(otherPackages[name], "./cmd/"+name)
 	path := filepath.Join(Root(), ".tools", "build", name)
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, pkg)
+	cmd := exec.Command("go", "build", "-tags=e2e", "-ldflags=-w", "-o", path, pkg)
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)

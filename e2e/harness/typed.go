@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 )
@@ -23,11 +24,10 @@ type Object interface {
 // Create stores an object, with its status and, if it has a deletion time, as terminating. It
 // overwrites obj with what the API server stored, kind included.
 func (c *Cluster) Create(ctx context.Context, obj Object) error {
-	kinds, _, err := scheme.Scheme.ObjectKinds(obj)
+	kind, resource, err := identify(obj)
 	if err != nil {
 		return err
 	}
-	resource, _ := meta.UnsafeGuessKindToResource(kinds[0])
 	root := "apis"
 	if resource.Group == "" {
 		root = "api"
@@ -46,10 +46,19 @@ func (c *Cluster) Create(ctx context.Context, obj Object) error {
 		err = request("DELETE").Name(obj.GetName()).Body(metav1.NewDeleteOptions(3600)).Do(ctx).Into(obj)
 	}
 	if err != nil {
-		return fmt.Errorf("creating %s %s: %w", kinds[0].Kind, wanted.GetName(), err)
+		return fmt.Errorf("creating %s %s: %w", kind.Kind, wanted.GetName(), err)
 	}
-	obj.GetObjectKind().SetGroupVersionKind(kinds[0])
+	obj.GetObjectKind().SetGroupVersionKind(kind)
 	return nil
 }
 
 func statusOf(obj Object) reflect.Value { return reflect.ValueOf(obj).Elem().FieldByName("Status") }
+
+func identify(obj Object) (kind schema.GroupVersionKind, resource schema.GroupVersionResource, err error) {
+	kinds, _, err := scheme.Scheme.ObjectKinds(obj)
+	if err == nil {
+		kind = kinds[0]
+		resource, _ = meta.UnsafeGuessKindToResource(kind)
+	}
+	return kind, resource, err
+}
