@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ type Listing struct {
 	Options
 	// Fallback is the namespace to read when a kind may not be listed across the cluster.
 	Fallback string
+	// Skip names kinds to leave out.
+	Skip []string
 
 	objects atomic.Int64
 }
@@ -41,6 +44,9 @@ func (l *Listing) Run(ctx context.Context, config *rest.Config, sink Sink) error
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentLists)
 	for _, f := range feeds(l.Options) {
+		if slices.Contains(l.Skip, f.Kind) {
+			continue
+		}
 		group.Go(func() error {
 			err := l.read(ctx, c, f, sink)
 			if err == nil {
