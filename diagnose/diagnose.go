@@ -128,9 +128,3 @@ func (e *TargetError) Error() string { return e.Message }
 
 // TargetOf spells a workload as a Question's Target that matches it alone.
 func TargetOf(w Workload) string { return w.Namespace + "/" + w.Kind + "/" + w.Name }
-
-// Changes is a parsed what-if. The zero value changes nothing.
-type Changes struct{}
-
-// ParseChanges reads words such as "cpu=1200m". Keys are matched whatever their case.
-func ParseChanges(words []string) (Changes, error) { return Changes{}, errors.ErrUnsupported }

@@ -30,6 +30,3 @@ type (
 	// GroupShape is what a node of a group looks like, for when the group has none.
 	GroupShape = scaleup.Shape
 )
-
-// CheckAvoid names the first entry that is no valid value for Options.Avoid.
-func CheckAvoid(avoid []string) error { return nil }
