@@ -78,6 +78,10 @@ func (c fitComparison) faults(t *testing.T, verdict fitVerdict) []string {
 	workload := diagnose.Workload{Kind: "Pod", Namespace: verdict.pod.Namespace, Name: verdict.pod.Name}
 	report, err := c.snapshot.Explain(t.Context(), workload, diagnose.Options{Now: time.Now(), SkipFixes: true})
 	harness.Must(t, err)
+	return c.compare(report, verdict)
+}
+
+func (c fitComparison) compare(report *diagnose.Report, verdict fitVerdict) []string {
 	tally, cause, err := fitSchedulerTally(harness.Scheduled(verdict.pod).Message)
 	if err != nil {
 		return []string{err.Error()}
