@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose"
 )
@@ -106,4 +109,16 @@ func fitFirstReasons(blockers []diagnose.Blocker) map[string]bool {
 		}
 	}
 	return reasons
+}
+
+// fitNamesItsNodes reports whether the scheduler skips all but some named nodes. Version 1.30
+// leaves the others out of its message.
+func fitNamesItsNodes(pod *corev1.Pod) bool {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return false
+	}
+	terms := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	return !slices.ContainsFunc(terms, func(term corev1.NodeSelectorTerm) bool {
+		return len(term.MatchFields) == 0 || term.MatchFields[0].Operator != corev1.NodeSelectorOpIn
+	})
 }

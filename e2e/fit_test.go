@@ -90,7 +90,7 @@ func (c fitComparison) compare(report *diagnose.Report, verdict fitVerdict) []st
 		c.seen[string(cause)]++
 		return fitDiffer("cause", report.Cause, cause)
 	}
-	faults := c.filterFaults(report, verdict.feasible, tally)
+	faults := c.filterFaults(report, verdict, tally)
 	if len(verdict.feasible) > 0 {
 		return faults
 	}
@@ -101,7 +101,7 @@ func (c fitComparison) compare(report *diagnose.Report, verdict fitVerdict) []st
 	return append(faults, c.preemptionFaults(report, verdict.victims)...)
 }
 
-func (c fitComparison) filterFaults(report *diagnose.Report, feasible []string, theirs map[string]int) []string {
+func (c fitComparison) filterFaults(report *diagnose.Report, verdict fitVerdict, theirs map[string]int) []string {
 	var fits []string
 	ours := map[string]int{}
 	for _, node := range report.Nodes {
@@ -112,11 +112,11 @@ func (c fitComparison) filterFaults(report *diagnose.Report, feasible []string, 
 			ours[reason]++
 		}
 	}
-	c.seen["feasible"] += len(feasible)
+	c.seen["feasible"] += len(verdict.feasible)
 	for reason, count := range theirs {
 		c.seen[reason] += count
 	}
-	if theirs[fitSkipped] > 0 {
+	if fitNamesItsNodes(verdict.pod) {
 		// We give reasons for the skipped nodes too, so the scheduler's need only be among ours.
 		delete(theirs, fitSkipped)
 		for reason := range ours {
@@ -125,7 +125,7 @@ func (c fitComparison) filterFaults(report *diagnose.Report, feasible []string, 
 		maps.DeleteFunc(ours, func(_ string, count int) bool { return count == 0 })
 	}
 	return slices.Concat(
-		fitDiffer("feasible nodes", slices.Sorted(slices.Values(fits)), slices.Sorted(slices.Values(feasible))),
+		fitDiffer("feasible nodes", slices.Sorted(slices.Values(fits)), slices.Sorted(slices.Values(verdict.feasible))),
 		fitDiffer("first reasons", ours, theirs))
 }
 

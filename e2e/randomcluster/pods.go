@@ -49,7 +49,7 @@ func (g *generator) boundPod() *corev1.Pod {
 		Phase:     pick(g, corev1.PodRunning, corev1.PodRunning, pick(g, corev1.PodRunning, corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed)),
 		StartTime: g.moment(),
 	}
-	if pod.Status.Phase == corev1.PodRunning && pod.Spec.Resources == nil && g.chance(25) {
+	if pod.Status.Phase == corev1.PodRunning && pod.Spec.Resources == nil && g.chance(25) && g.minor >= 34 {
 		g.resize(pod)
 	}
 	if g.chance(12) && (pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending) {

@@ -12,7 +12,7 @@ var keptPrefixes = []string{
 	"whypending.io/", "kubernetes.io/limit-ranger", "controller.kubernetes.io/pod-deletion-cost",
 	"cluster-autoscaler.kubernetes.io/", "capacity.cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/",
 	"karpenter.sh/", "autoscaling.x-k8s.io/", "scheduler.alpha.kubernetes.io/",
-	"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/",
+	"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", "storage.alpha.kubernetes.io/",
 	"storageclass.kubernetes.io/", "storageclass.beta.kubernetes.io/",
 	"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
 	"meta.helm.sh/", "argocd.argoproj.io/tracking-id",

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 )
 
@@ -133,16 +132,6 @@ func (p *Pod) Sibling(name string) *Pod {
 func (p *Pod) setName(namespace, name string) {
 	p.Key = namespace + "/" + name
 	p.Namespace, p.Name = p.Key[:len(namespace)], p.Key[len(namespace)+1:]
-}
-
-// heldRequests counts what the kubelet has granted, which differs from the spec during a resize.
-func heldRequests(full *corev1.Pod) *Resources {
-	if len(full.Status.ContainerStatuses) == 0 {
-		return nil
-	}
-	held := ResourcesOf(resourcehelper.PodRequests(full, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
-	held.Pods = 1
-	return &held
 }
 
 func controllerOf(obj metav1.Object) Ref {

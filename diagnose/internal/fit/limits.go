@@ -47,8 +47,8 @@ func (f *limitFilter) attachmentsOf(p *cluster.Pod) []attachment {
 	translator := csitranslation.New()
 	for _, c := range ClaimsOf(f.t.state, p) {
 		if c.Volume != nil {
-			if csi := asCSI(c.Volume).Spec.CSI; csi != nil {
-				add(csi.Driver, csi.VolumeHandle)
+			if volume, _ := asCSI(c.Volume); volume.Spec.CSI != nil {
+				add(volume.Spec.CSI.Driver, volume.Spec.CSI.VolumeHandle)
 			}
 		} else if c.Class != nil {
 			driver, err := translator.GetCSINameFromInTreeName(c.Class.Provisioner)

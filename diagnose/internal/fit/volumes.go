@@ -4,10 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
-	csitranslation "k8s.io/csi-translation-lib"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
@@ -32,6 +30,17 @@ type volumeFilter struct {
 type boundClaim struct {
 	*Claim
 	affinity nodeTerms
+	// For a volume of an in-tree plugin, translated replaces affinity on the nodes that have migrated.
+	plugin     string
+	translated nodeTerms
+}
+
+func newBoundClaim(c *Claim) boundClaim {
+	bound := boundClaim{Claim: c, affinity: volumeAffinity(c.Volume)}
+	if translated, plugin := asCSI(c.Volume); plugin != "" {
+		bound.plugin, bound.translated = plugin, volumeAffinity(translated)
+	}
+	return bound
 }
 
 // promise is an existing volume or, when that is nil, one to be provisioned for the node.
@@ -50,7 +59,7 @@ func (f *volumeFilter) prepare() {
 		case c.State == Bound && c.Volume == nil:
 			f.faults = append(f.faults, noVolume(c, "is bound to volume "+c.Object.Spec.VolumeName+", which doesn't exist"))
 		case c.State == Bound:
-			f.bound = append(f.bound, boundClaim{c, volumeAffinity(c.Volume)})
+			f.bound = append(f.bound, newBoundClaim(c))
 		case c.State == Late:
 			f.late = append(f.late, c)
 		}
@@ -68,24 +77,17 @@ func noVolume(c *Claim, why string) report.Blocker {
 }
 
 func volumeAffinity(volume *corev1.PersistentVolume) nodeTerms {
-	if volume = asCSI(volume); volume.Spec.NodeAffinity == nil {
+	if volume.Spec.NodeAffinity == nil {
 		return nil
 	}
 	return compileTerms(volume.Spec.NodeAffinity.Required)
 }
 
-// asCSI translates a volume of a cloud's in-tree plugin, as every supported scheduler does.
-func asCSI(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
-	if translator := csitranslation.New(); volume.Spec.CSI == nil && translator.IsPVMigratable(volume) {
-		if translated, err := translator.TranslateInTreePVToCSI(logr.Discard(), volume); err == nil {
-			return translated
-		}
-	}
-	return volume
-}
-
 func (f *volumeFilter) check(_ int, n *cluster.Node, blockers []report.Blocker) []report.Blocker {
 	for _, c := range f.bound {
+		if c.plugin != "" && migrated(cluster.CSINodes.Get(f.t.state, "", n.Name), c.plugin) {
+			c.affinity = c.translated
+		}
 		if rule := c.affinity.failed(n); rule != nil {
 			blockers = append(blockers, report.Blocker{Code: report.VolumeNodeAffinity, Key: c.Name, Value: n.Labels[rule.key], Wants: rule.text})
 		}
