@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/preflight"
 	"github.com/whypending/whypending/internal/service"
 )
 
@@ -26,7 +27,14 @@ WHYPENDING_SLACK_BOT_TOKEN.`,
 			return service.RunBot(cmd.Context(), c, cmd.OutOrStdout())
 		}),
 	}
-	root.AddCommand(demoCommand())
+	root.AddCommand(demoCommand(), &cobra.Command{
+		Use:   "check",
+		Short: "Try the cluster, NATS and Slack with these settings, and say how to mend what fails",
+		Args:  cobra.NoArgs,
+		RunE: service.WithSettings(func(cmd *cobra.Command, c *config.Config) error {
+			return preflight.Run(cmd.Context(), c, cmd.OutOrStdout())
+		}),
+	})
 	service.Main(root)
 }
 
