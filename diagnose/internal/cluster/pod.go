@@ -39,6 +39,9 @@ type Pod struct {
 	Ready, Terminating, Mirror bool
 }
 
+// Planned is part of the name of a replica that doesn't exist yet. No real name can hold it.
+const Planned = "-(new)-"
+
 // Claim is a PersistentVolumeClaim that a pod mounts.
 type Claim struct {
 	Name string

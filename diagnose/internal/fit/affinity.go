@@ -179,3 +179,16 @@ func (f *affinityFilter) selfRepelling() []string {
 	}
 	return keys
 }
+
+// Company names the pods that satisfy the pod's affinity terms, each with its topology domain.
+func (t *Trial) Company() []string {
+	if len(t.affinity.attract) == 0 {
+		return nil
+	}
+	var names []string
+	for value, pods := range t.affinity.attract[0].pods {
+		names = append(names, pods[0].Key+" ("+value+")")
+	}
+	slices.Sort(names)
+	return names
+}

@@ -169,3 +169,22 @@ func (f *selectorFilter) try(i int) *nodeRule {
 	}
 	return rule
 }
+
+// Selector spells the nodes that the pod asks for, or "" when it takes any.
+func (t *Trial) Selector() string {
+	var parts []string
+	for _, terms := range []nodeTerms{t.selector.labels, t.selector.affinity} {
+		var alternatives []string
+		for _, rules := range terms {
+			var texts []string
+			for _, rule := range rules {
+				texts = append(texts, rule.text)
+			}
+			alternatives = append(alternatives, strings.Join(texts, " and "))
+		}
+		if len(alternatives) > 0 {
+			parts = append(parts, strings.Join(alternatives, " or "))
+		}
+	}
+	return strings.Join(parts, " and ")
+}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
 )
 
@@ -31,11 +32,11 @@ func Blocker(b report.Blocker) string {
 		}
 		return "doesn't match " + b.Wants + has(b)
 	case report.HostPort:
-		return fmt.Sprintf("host port %s is held by %s", b.Key, b.Pod)
+		return fmt.Sprintf("host port %s is held by %s", b.Key, Pod(b.Pod))
 	case report.InsufficientResource:
 		return shortage(b)
 	case report.VolumeInUse:
-		return fmt.Sprintf("%s %s is in use by %s", b.Wants, b.Key, b.Pod)
+		return fmt.Sprintf("%s %s is in use by %s", b.Wants, b.Key, Pod(b.Pod))
 	case report.VolumeLimit:
 		return fmt.Sprintf("has %d of %d %s volumes attached, and the pod needs %d more", b.Used, b.Capacity, b.Key, b.Requested)
 	case report.VolumeNodeAffinity, report.VolumeZone:
@@ -50,14 +51,22 @@ func Blocker(b report.Blocker) string {
 		}
 		return fmt.Sprintf("pod affinity needs a pod with %s %s", b.Wants, Within(b.Key, b.Value))
 	case report.PodAntiAffinity:
-		return fmt.Sprintf("anti-affinity to %s: %s is %s", b.Wants, b.Pod, Within(b.Key, b.Value))
+		return fmt.Sprintf("anti-affinity to %s: %s is %s", b.Wants, Pod(b.Pod), Within(b.Key, b.Value))
 	case report.ExistingAntiAffinity:
-		return fmt.Sprintf("%s repels pods with %s %s", b.Pod, b.Wants, Within(b.Key, b.Value))
+		return fmt.Sprintf("%s repels pods with %s %s", Pod(b.Pod), b.Wants, Within(b.Key, b.Value))
 	case report.Device:
 		return fmt.Sprintf("device claim %s %s", b.Key, b.Wants)
 	default:
 		return string(b.Code)
 	}
+}
+
+// Pod names a pod by its key. One that only a simulation placed has no name worth printing.
+func Pod(key string) string {
+	if strings.Contains(key, cluster.Planned) {
+		return "another replica"
+	}
+	return key
 }
 
 // Within names a topology domain, as in "on this node" or "in zone=a".

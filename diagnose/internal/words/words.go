@@ -32,11 +32,19 @@ func Quantity(name corev1.ResourceName, value int64) string {
 	case value%gibibyte == 0:
 		return strconv.FormatInt(value/gibibyte, 10) + "Gi"
 	case value%mebibyte != 0 && value%1e6 == 0, value < mebibyte && value > -mebibyte:
-		exact := cluster.QuantityOf(name, value)
-		return exact.String()
+		return Exact(name, value)
 	default:
 		return strconv.FormatInt(value/mebibyte, 10) + "Mi"
 	}
+}
+
+// Exact spells an amount without rounding, as a change word or a command needs it.
+func Exact(name corev1.ResourceName, value int64) string {
+	if name == corev1.ResourceCPU {
+		return Quantity(name, value)
+	}
+	exact := cluster.QuantityOf(name, value)
+	return exact.String()
 }
 
 // Resource spells a resource's name for a sentence.

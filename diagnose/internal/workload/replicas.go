@@ -88,7 +88,7 @@ func (s *Subject) Replicas(state *cluster.State) []*cluster.Pod {
 // Replica returns the i'th of Replicas, without a DaemonSet's Pin. Any i will do, for surge pods.
 func (s *Subject) Replica(i int) *cluster.Pod {
 	if s.OwnerKind() != "StatefulSet" {
-		return s.Model.Sibling(s.Name + "-new-" + strconv.Itoa(i))
+		return s.Model.Sibling(s.Name + cluster.Planned + strconv.Itoa(i))
 	}
 	replica := s.Model.Sibling(s.Owner.Name + "-" + strconv.Itoa(s.Owner.FirstOrdinal+i))
 	for _, template := range s.Owner.ClaimTemplates {

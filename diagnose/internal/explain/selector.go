@@ -1,0 +1,94 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/words"
+)
+
+func (f *Finding) unmatched() diagnosis {
+	lead := f.Lead
+	d := diagnosis{key: lead.Wants, shared: "No node matches " + lead.Wants}
+	if lead.Key == metav1.ObjectNameField {
+		d.cause = "It is tied to " + strings.TrimPrefix(lead.Wants, lead.Key+"=") + ", and no such node exists"
+		return d
+	}
+	values := valuesOf(f.state, lead.Key)
+	if names, _, _ := f.peers(); len(names) < len(f.Verdicts) && strings.Contains(f.wanted(), " and ") {
+		d.cause = fmt.Sprintf("No node matches all of %s; the closest, %s, fails %s", f.wanted(), f.nodeName(f.LeadNode), lead.Wants)
+		return d
+	}
+	if d.cause = "No node matches " + lead.Wants; len(values) == 0 {
+		d.cause = fmt.Sprintf("It asks for %s, and no node has the label %s", lead.Wants, lead.Key)
+	} else {
+		d.evidence = []string{fmt.Sprintf("Nodes have these values of %s: %s.", lead.Key, words.List(values, 6))}
+	}
+	if value, simple := strings.CutPrefix(lead.Wants, lead.Key+"="); simple || len(values) == 0 {
+		if key, value, found := NearMiss(f.state, lead.Key, value); found {
+			d.cause += "; nodes do have " + words.Label(key, value)
+		}
+	}
+	return d
+}
+
+func valuesOf(state *cluster.State, key string) []string {
+	values := map[string]bool{}
+	for _, n := range state.Nodes() {
+		if value, found := n.Labels[key]; found {
+			values[value] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(values))
+}
+
+// NearMiss finds the node label that key=value is likely a slip for: a misspelt value, a misspelt
+// key, or the same name under another prefix.
+func NearMiss(state *cluster.State, key, value string) (nearKey, nearValue string, found bool) {
+	if values := valuesOf(state, key); len(values) > 0 {
+		near := words.Nearest(value, values)
+		// zone-1 and zone-2 are a letter apart, and different places.
+		return key, near, near != "" && near != value && !siblings(near, value)
+	}
+	known := map[string]bool{}
+	for _, n := range state.Nodes() {
+		for k := range n.Labels {
+			known[k] = true
+		}
+	}
+	keys := slices.Sorted(maps.Keys(known))
+	likely := slices.DeleteFunc(slices.Clone(keys), func(k string) bool { return !strings.EqualFold(path.Base(k), path.Base(key)) })
+	if near := words.Nearest(key, keys); near != "" {
+		likely = append(likely, near)
+	}
+	for _, k := range likely {
+		if slices.Contains(valuesOf(state, k), value) {
+			return k, value, true
+		}
+	}
+	return "", "", false
+}
+
+// siblings reports whether two values look like members of one series: they differ in their
+// digits, or only in a last letter that follows a digit or a dash.
+func siblings(a, b string) bool {
+	digits := func(s string) string {
+		return strings.Map(func(r rune) rune {
+			if r < '0' || r > '9' {
+				return -1
+			}
+			return r
+		}, s)
+	}
+	if digits(a) != digits(b) {
+		return true
+	}
+	n := len(a)
+	return n == len(b) && n > 0 && a[:n-1] == b[:n-1] && !strings.EqualFold(a, b) && (n == 1 || strings.ContainsAny(a[n-2:n-1], "-0123456789"))
+}
