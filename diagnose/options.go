@@ -30,3 +30,5 @@ type (
 	// GroupShape is what a node of a group looks like, for when the group has none.
 	GroupShape = scaleup.Shape
 )
+
+func (o *Options) sees(namespace string) bool { return o.Visible == nil || o.Visible(namespace) }

@@ -1,6 +1,9 @@
 package diagnose
 
-import "github.com/whypending/whypending/diagnose/internal/report"
+import (
+	"github.com/whypending/whypending/diagnose/internal/explain"
+	"github.com/whypending/whypending/diagnose/internal/report"
+)
 
 // The parts of an answer. docs/json.md describes each field.
 type (
@@ -43,4 +46,4 @@ type Answer struct {
 }
 
 // AllNodes gives a row for each node of the report, where its Sections group nodes that fail alike.
-func AllNodes(r *Report) Section { return Section{} }
+func AllNodes(r *Report) Section { return explain.AllNodes(r) }

@@ -149,21 +149,6 @@ func (s *State) carrying(set *Labels) iter.Seq[*Pod] {
 }
 
 func (s *State) isCarried(set *Labels) bool {
-	for range s.carrying(set) {
-		return true
-	}
-	return false
-}
-
-// occupiedNamespaces lists the namespaces that have a bound pod.
-func (s *State) occupiedNamespaces() []string {
-	var names []string
-	for from, more := "", true; more; {
-		more = false
-		s.labelSets.Ascend(labelEntry{set: &Labels{namespace: from}, pair: -2}, func(e labelEntry) bool {
-			names, from, more = append(names, e.set.namespace), e.set.namespace+"\x00", true
-			return false
-		})
-	}
-	return names
+	p, found := first(s.byLabels, &Pod{Labels: set})
+	return found && p.Labels == set
 }

@@ -68,12 +68,12 @@ func (t *Term) covers(s *State, home, namespace string) bool {
 		t.NamespaceSelector != nil && t.NamespaceSelector.Matches(s.NamespaceLabels(namespace))
 }
 
-// Scope lists the namespaces with bound pods that a term of a pod in namespace home may look at.
+// Scope lists the namespaces that a term of a pod in namespace home may look at.
 func (t *Term) Scope(s *State, home string) []string {
 	if t.NamespaceSelector == nil && len(t.Namespaces) == 0 {
 		return []string{home}
 	}
-	return slices.DeleteFunc(s.occupiedNamespaces(), func(namespace string) bool { return !t.covers(s, home, namespace) })
+	return slices.DeleteFunc(s.Inhabited(), func(namespace string) bool { return !t.covers(s, home, namespace) })
 }
 
 // Matches reports whether a term of a pod in namespace home is about a pod.

@@ -123,3 +123,12 @@ func run[T any](tree *btree.BTreeG[T], from T, belongs func(T) bool) iter.Seq[T]
 		tree.Ascend(from, func(item T) bool { return belongs(item) && yield(item) })
 	}
 }
+
+// first returns a tree's first item from a starting point on.
+func first[T any](tree *btree.BTreeG[T], from T) (item T, found bool) {
+	tree.Ascend(from, func(next T) bool {
+		item, found = next, true
+		return false
+	})
+	return item, found
+}

@@ -126,11 +126,16 @@ func Quote(message string) string {
 func Nearest(word string, options []string) string {
 	best, bestDistance := "", max(1, (len(word)+1)/3)+1
 	for _, option := range options {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(option)); d < bestDistance {
+		if d := Distance(word, option); d < bestDistance {
 			best, bestDistance = option, d
 		}
 	}
 	return best
+}
+
+// Distance counts the edits between two words, whatever their case.
+func Distance(a, b string) int {
+	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
 }
 
 // Table aligns cells in columns. A row's last cell widens no column, so it may be a sentence.

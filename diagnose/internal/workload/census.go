@@ -1,12 +1,18 @@
 package workload
 
-import "time"
+import (
+	"time"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+)
 
 // Census counts a workload's pods by what they are doing.
 type Census struct {
 	Running, Unbound, Gated, Starting int
 	// Outdated counts the running pods of an earlier template.
 	Outdated int
+	// Priority is the highest among the unbound pods.
+	Priority int32
 	// PendingSince is when the longest wait of any kind began; UnboundSince, the longest for a node.
 	PendingSince, UnboundSince time.Time
 }
@@ -26,12 +32,28 @@ func (s *Subject) Census() Census {
 		case p.Spec.Gated:
 			c.Gated++
 		default:
-			c.Unbound++
+			if c.Unbound++; c.Unbound == 1 || p.Spec.Priority > c.Priority {
+				c.Priority = p.Spec.Priority
+			}
 			c.UnboundSince = Earliest(c.UnboundSince, p.Wait.Since)
 		}
 		c.PendingSince = Earliest(c.PendingSince, p.Wait.Since)
 	}
 	return c
+}
+
+// Typical returns a pod whose labels stand for the workload's, or nil.
+func (s *Subject) Typical() *cluster.Pod {
+	switch {
+	case s.Waiting != nil:
+		return s.Waiting
+	case len(s.Pods) > 0:
+		return s.Pods[0]
+	case s.Owner != nil:
+		return s.Owner.Template
+	default:
+		return nil
+	}
 }
 
 // Earliest returns the earlier of two times, where zero means none.

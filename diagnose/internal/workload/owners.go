@@ -73,6 +73,8 @@ func familyOf(state *cluster.State, w report.Workload) family {
 	return f
 }
 
+func (f *family) exists() bool { return len(f.owners)+len(f.pods) > 0 }
+
 func (f *family) gather(state *cluster.State, namespace string, ref cluster.Ref, depth int) {
 	f.pods = slices.AppendSeq(f.pods, state.PodsOf(namespace, ref))
 	for child := range state.Children(namespace, ref) {

@@ -50,7 +50,7 @@ func Find(state *cluster.State, w report.Workload) *Subject {
 // Count is Find without the Model, for callers that only count pods.
 func Count(state *cluster.State, w report.Workload) *Subject {
 	f := familyOf(state, w)
-	if len(f.owners)+len(f.pods) == 0 {
+	if !f.exists() {
 		return nil
 	}
 	s := &Subject{Workload: w, Pods: f.pods, Owner: templateOwner(w, f), current: func(*cluster.Pod) bool { return true }}
