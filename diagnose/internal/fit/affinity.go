@@ -84,6 +84,11 @@ func newAffinityFilter(t *Trial) *affinityFilter {
 	return f
 }
 
+// idle reports that the pod has no terms, and that no pod holds one against it.
+func (f *affinityFilter) idle() bool {
+	return len(f.attract)+len(f.avoid) == 0 && !slices.ContainsFunc(f.repelled, func(o *occupancy) bool { return len(o.pods) > 0 })
+}
+
 func (f *affinityFilter) matching(term *cluster.Term) iter.Seq2[*cluster.Pod, *cluster.Node] {
 	return func(yield func(*cluster.Pod, *cluster.Node) bool) {
 		for _, namespace := range term.Scope(f.t.state, f.t.pod.Namespace) {

@@ -35,6 +35,14 @@ func (f *inUseFilter) prepare() {
 	}
 }
 
+// idle reports that the pod has no disk of a kind that can conflict, and no claim that is in use.
+func (f *inUseFilter) idle() bool {
+	return !slices.ContainsFunc(f.exclusive, func(name string) bool { return len(f.users[name]) > 0 }) &&
+		!slices.ContainsFunc(f.t.pod.Spec.Disks, func(v corev1.Volume) bool {
+			return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.ISCSI != nil || v.RBD != nil
+		})
+}
+
 func (f *inUseFilter) count(p *cluster.Pod, _, delta int) {
 	if f.users == nil || p.Namespace != f.t.pod.Namespace {
 		return

@@ -75,22 +75,22 @@ func (t *Trial) evictOn(i int, budgets *budgetBook) Eviction {
 	lower := slices.DeleteFunc(slices.Clone(t.nodes[i].Pods), func(p *cluster.Pod) bool { return p.Spec.Priority >= t.pod.Spec.Priority })
 	before := t.nodes[i]
 	defer func() { t.nodes[i] = before }()
-	if t.shift(i, -1, lower...); !t.Fits(i) {
-		t.shift(i, +1, lower...)
+	if t.suppose(i, -1, lower...); !t.Fits(i) {
+		t.suppose(i, +1, lower...)
 		return e
 	}
 	slices.SortFunc(lower, moreImportant)
 	protected, rest := budgets.split(lower)
 	for j, p := range slices.Concat(protected, rest) {
-		if t.shift(i, +1, p); t.Fits(i) {
+		if t.suppose(i, +1, p); t.Fits(i) {
 			continue
 		}
-		t.shift(i, -1, p)
+		t.suppose(i, -1, p)
 		if e.Victims = append(e.Victims, p); j < len(protected) {
 			e.Violations++
 		}
 	}
-	t.shift(i, +1, e.Victims...)
+	t.suppose(i, +1, e.Victims...)
 	slices.SortFunc(e.Victims, moreImportant)
 	return e
 }

@@ -33,6 +33,8 @@ type constraint struct {
 	// domainsWith[c] is how many counted domains hold c pods; it keeps the minimum cheap to find.
 	domainsWith []int
 	counted     int
+	// supposed is added to the domain of the node being judged.
+	supposed int
 }
 
 // place is where a node stands under a constraint. Its domain is -1 if it lacks the label.
@@ -58,6 +60,9 @@ func newSpreadFilter(t *Trial) *spreadFilter {
 		f.enrol(i)
 	}
 	for _, c := range f.constraints {
+		if c.selector.Empty() {
+			continue // The scheduler counts no pods for an empty selector.
+		}
 		for p := range t.state.Matching(t.pod.Namespace, c.selector) {
 			if i := t.Index(p.Node); i >= 0 && !p.Terminating {
 				c.add(i, +1)
@@ -84,9 +89,6 @@ func newConstraint(spec *corev1.TopologySpreadConstraint, pod *cluster.Pod, node
 	}
 	if c.selector.Matches(pod.Labels) {
 		c.self = 1
-	}
-	if c.selector.Empty() {
-		c.selector = labels.Nothing() // The scheduler counts no pods for an empty selector.
 	}
 	return c
 }
@@ -126,8 +128,17 @@ func (c *constraint) domainOf(value string) int32 {
 
 func (f *spreadFilter) count(p *cluster.Pod, i, delta int) {
 	for _, c := range f.constraints {
-		if !p.Terminating && p.Namespace == f.t.pod.Namespace && c.selector.Matches(p.Labels) {
+		if !p.Terminating && p.Namespace == f.t.pod.Namespace && !c.selector.Empty() && c.selector.Matches(p.Labels) {
 			c.add(i, delta)
+		}
+	}
+}
+
+// suppose follows the scheduler in making neither of count's exceptions, so a domain can go below 0.
+func (f *spreadFilter) suppose(p *cluster.Pod, i, delta int) {
+	for _, c := range f.constraints {
+		if c.places[i].counted && p.Namespace == f.t.pod.Namespace && c.selector.Matches(p.Labels) {
+			c.supposed += delta
 		}
 	}
 }
@@ -144,11 +155,20 @@ func (c *constraint) add(i, delta int) {
 	c.domainsWith[d.pods]++
 }
 
-func (c *constraint) minimum() int {
+// minimum is the count of the emptiest domain, while a node of domain d is being judged.
+func (c *constraint) minimum(d *domain) int {
 	if c.counted < c.minDomains {
 		return 0
 	}
-	return max(slices.IndexFunc(c.domainsWith, func(domains int) bool { return domains > 0 }), 0)
+	for pods, domains := range c.domainsWith {
+		if d.counted && pods == d.pods {
+			domains--
+		}
+		if domains > 0 && (!d.counted || pods < d.pods+c.supposed) {
+			return pods
+		}
+	}
+	return d.pods + c.supposed
 }
 
 func (f *spreadFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) []report.Blocker {
@@ -157,10 +177,11 @@ func (f *spreadFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) 
 			blockers = append(blockers, report.Blocker{Code: report.TopologySpread, Key: c.key})
 			continue
 		}
-		if d, allowed := &c.domains[c.places[i].domain], c.minimum()+c.maxSkew; d.pods+c.self > allowed {
+		d := &c.domains[c.places[i].domain]
+		if pods, allowed := d.pods+c.supposed, c.minimum(d)+c.maxSkew; pods+c.self > allowed {
 			blockers = append(blockers, report.Blocker{
 				Code: report.TopologySpread, Key: c.key, Value: d.value,
-				Requested: int64(c.self), Used: int64(d.pods), Capacity: int64(allowed),
+				Requested: int64(c.self), Used: int64(pods), Capacity: int64(allowed),
 			})
 		}
 	}
@@ -170,7 +191,7 @@ func (f *spreadFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) 
 // limit lowers each node's room to what the spread allows once every domain is as full as it can get.
 func (f *spreadFilter) limit(room []int) {
 	for _, c := range f.constraints {
-		if c.self == 0 {
+		if c.self == 0 || c.selector.Empty() {
 			continue
 		}
 		fullest := make([]int, len(c.domains))

@@ -43,6 +43,9 @@ type Trial struct {
 	affinity *affinityFilter
 	devices  *deviceFilter
 	filters  []filter
+	// awake leaves out the filters that the scheduler skips because nothing concerns them at the
+	// start. They never see the nominated pods.
+	awake    []filter
 	counters []counter
 
 	real    int
@@ -88,6 +91,11 @@ func (t *Trial) Use(replica *cluster.Pod) {
 	t.filters = append(t.filters, t.spread, t.affinity)
 	if len(replica.Devices) > 0 {
 		t.filters = append(t.filters, t.devices)
+	}
+	if len(t.nominated) > 0 {
+		t.awake = slices.DeleteFunc(append(t.awake[:0], t.filters...), func(f filter) bool {
+			return f == filter(t.affinity) && t.affinity.idle() || f == filter(t.inUse) && t.inUse.idle()
+		})
 	}
 }
 
@@ -150,18 +158,18 @@ func (t *Trial) Verdicts() [][]report.Blocker {
 // judge follows the scheduler: a node must pass both with its nominated pods and without them.
 func (t *Trial) judge(i int, blockers []report.Blocker, all bool) []report.Blocker {
 	if waiting := t.nominated[i]; len(waiting) > 0 {
-		t.shift(i, +1, waiting...)
-		blockers = t.runFilters(i, blockers, all)
-		t.shift(i, -1, waiting...)
+		t.suppose(i, +1, waiting...)
+		blockers = t.runFilters(t.awake, i, blockers, all)
+		t.suppose(i, -1, waiting...)
 		if len(blockers) > 0 {
 			return blockers
 		}
 	}
-	return t.runFilters(i, blockers, all)
+	return t.runFilters(t.filters, i, blockers, all)
 }
 
-func (t *Trial) runFilters(i int, blockers []report.Blocker, all bool) []report.Blocker {
-	for _, f := range t.filters {
+func (t *Trial) runFilters(filters []filter, i int, blockers []report.Blocker, all bool) []report.Blocker {
+	for _, f := range filters {
 		if blockers = f.check(i, t.nodes[i], blockers); !all && len(blockers) > 0 {
 			break
 		}
@@ -218,14 +226,29 @@ func (t *Trial) AddNode(n *cluster.Node) int {
 }
 
 func (t *Trial) shift(i, delta int, pods ...*cluster.Pod) {
-	if delta > 0 {
-		t.nodes[i] = t.nodes[i].With(pods...)
-	} else {
-		t.nodes[i] = t.nodes[i].Without(pods...)
-	}
+	t.move(i, delta, pods)
 	for _, p := range pods {
 		for _, c := range t.counters {
 			c.count(p, i, delta)
 		}
+	}
+}
+
+// suppose is shift as the scheduler does it while judging node i, for nominated pods and victims.
+// It must be undone before another node is judged.
+func (t *Trial) suppose(i, delta int, pods ...*cluster.Pod) {
+	t.move(i, delta, pods)
+	for _, p := range pods {
+		t.inUse.count(p, i, delta)
+		t.affinity.count(p, i, delta)
+		t.spread.suppose(p, i, delta)
+	}
+}
+
+func (t *Trial) move(i, delta int, pods []*cluster.Pod) {
+	if delta > 0 {
+		t.nodes[i] = t.nodes[i].With(pods...)
+	} else {
+		t.nodes[i] = t.nodes[i].Without(pods...)
 	}
 }
