@@ -59,6 +59,8 @@ type generator struct {
 	nodes []*corev1.Node
 	// claims and deviceClaims name, by namespace, what a pod may share with others.
 	claims, deviceClaims map[string][]string
+	// exclusive says of each ReadWriteOncePod claim and host port whether a bound pod has it.
+	exclusive map[string]bool
 	// freeDevices are those that no claim holds yet.
 	freeDevices []device
 	serial      int
@@ -68,7 +70,7 @@ type generator struct {
 func New(seed uint64, minor, probes int) Cluster {
 	g := &generator{
 		Rand: rand.New(rand.NewPCG(seed, 0)), minor: minor,
-		claims: map[string][]string{}, deviceClaims: map[string][]string{},
+		claims: map[string][]string{}, deviceClaims: map[string][]string{}, exclusive: map[string]bool{},
 	}
 	g.Owned = map[string][]*corev1.PersistentVolumeClaim{}
 	for i := range g.between(2, 9) {

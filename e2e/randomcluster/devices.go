@@ -84,7 +84,9 @@ func (g *generator) deviceNeeds() (spec resourcev1.ResourceClaimSpec) {
 		}
 		return request
 	})
-	if g.chance(20) {
+	// Asking for all devices, when they are not alike, is an error and gets no verdict.
+	wantsAll := func(r resourcev1.DeviceRequest) bool { return r.Exactly != nil && r.Exactly.Count == 0 }
+	if g.chance(20) && !slices.ContainsFunc(spec.Devices.Requests, wantsAll) {
 		spec.Devices.Constraints = []resourcev1.DeviceConstraint{{MatchAttribute: new(resourcev1.FullyQualifiedName(deviceDriver + "/model"))}}
 	}
 	return spec

@@ -3,6 +3,9 @@
 package randomcluster
 
 import (
+	"fmt"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,6 +48,8 @@ func (g *generator) probe() *corev1.Pod {
 func (g *generator) boundPod() *corev1.Pod {
 	pod := g.pod("bound", trait{12, g.repel}, trait{5, g.attract}, trait{45, g.mountClaims}, trait{15, g.mountDisk})
 	pod.Spec.NodeName = g.nodeName()
+	g.keepClaimsExclusive(pod)
+	g.keepPortsExclusive(pod)
 	pod.Status = corev1.PodStatus{
 		Phase:     pick(g, corev1.PodRunning, corev1.PodRunning, pick(g, corev1.PodRunning, corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed)),
 		StartTime: g.moment(),
@@ -165,6 +170,21 @@ func (g *generator) addHostPorts(pod *corev1.Pod) {
 		port.HostPort = number
 	}
 	container.Ports = []corev1.ContainerPort{port}
+}
+
+// keepPortsExclusive takes from a bound pod the host ports that its node has given out, since no
+// kubelet would run both pods.
+func (g *generator) keepPortsExclusive(pod *corev1.Pod) {
+	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
+		for i := range containers {
+			containers[i].Ports = slices.DeleteFunc(containers[i].Ports, func(port corev1.ContainerPort) bool {
+				key := fmt.Sprint(pod.Spec.NodeName, "/", port.ContainerPort, port.Protocol == corev1.ProtocolUDP)
+				taken := g.exclusive[key]
+				g.exclusive[key] = true
+				return taken
+			})
+		}
+	}
 }
 
 // resize leaves a pod part of the way to its spec's requests.

@@ -117,6 +117,9 @@ func (g *generator) claimSpec() corev1.PersistentVolumeClaimSpec {
 
 func (g *generator) addClaim(meta metav1.ObjectMeta) *corev1.PersistentVolumeClaim {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: g.claimSpec()}
+	if claim.Spec.AccessModes[0] == corev1.ReadWriteOncePod {
+		g.exclusive[claim.Name] = false
+	}
 	switch {
 	case g.chance(55):
 		g.bind(claim)
@@ -175,6 +178,21 @@ func (g *generator) mountClaims(pod *corev1.Pod) {
 			g.mountClaim(pod, claim)
 		}
 	}
+}
+
+// keepClaimsExclusive takes from a bound pod the ReadWriteOncePod claims that another one has,
+// since no scheduler would have placed both.
+func (g *generator) keepClaimsExclusive(pod *corev1.Pod) {
+	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		if v.PersistentVolumeClaim == nil {
+			return false
+		}
+		taken, exclusive := g.exclusive[v.PersistentVolumeClaim.ClaimName]
+		if exclusive {
+			g.exclusive[v.PersistentVolumeClaim.ClaimName] = true
+		}
+		return taken
+	})
 }
 
 // mountDisk names a disk in the pod itself, which only readers may share.
