@@ -80,14 +80,16 @@ func (s *Store) Delete(ctx context.Context, record Record) error {
 }
 
 // Compact frees the space of records deleted over 30 minutes ago. Call it now and then.
-func (s *Store) Compact(ctx context.Context) error {
+func (s *Store) Compact(ctx context.Context) error { return s.compact(ctx, 30*time.Minute) }
+
+func (s *Store) compact(ctx context.Context, olderThan time.Duration) error {
 	return s.bus.call(ctx, func(ctx context.Context, b *buckets) error {
 		stream, err := s.bus.js.Stream(ctx, "KV_"+recordBucket)
 		if err != nil {
 			return err
 		}
 		return each(ctx, b.records, s.prefix, func(entry jetstream.KeyValueEntry) error {
-			if entry.Operation() == jetstream.KeyValuePut || time.Since(entry.Created()) < 30*time.Minute {
+			if entry.Operation() == jetstream.KeyValuePut || time.Since(entry.Created()) < olderThan {
 				return nil
 			}
 			// Up to the marker only: the library's PurgeDeletes would also take a record written since.

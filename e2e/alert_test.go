@@ -157,7 +157,7 @@ func TestAlertsStayQuiet(t *testing.T) {
 }
 
 func TestAlertSurvivesOutages(t *testing.T) {
-	r := newAlertRig(t, harness.Options{}, 1, nil)
+	r := newAlertRig(t, harness.Options{}, 1, harness.Env{"WHYPENDING_SLACK_SIGNING_SECRET": slacktest.SigningSecret})
 	r.addPool(t, "general")
 	r.nats.Kill()
 	watcher, bot := r.StartService(t, "watcher", r.env), r.StartService(t, "bot", r.env)
@@ -168,6 +168,7 @@ func TestAlertSurvivesOutages(t *testing.T) {
 	r.await(t, "default/first", "Pending")
 
 	r.nats.Wipe()
+	alertMustSay(t, r.slack.OverHTTP(bot.URL).Type("/whypending default/first"), "1 Pending")
 	r.deploy(t, "second", 1, "b")
 	r.nats.Start()
 	r.await(t, "default/second", "Pending")

@@ -130,7 +130,9 @@ type memoryBus struct {
 	records  map[string]bus.Record
 	revision uint64
 	down     bool
-	signals  chan bus.Signal
+	// lagging, when set, is what the next listing gives.
+	lagging []bus.Record
+	signals chan bus.Signal
 }
 
 func (b *memoryBus) do(operation func() error) error {
@@ -159,7 +161,12 @@ func (b *memoryBus) Get(_ context.Context, key string) (record bus.Record, err e
 }
 
 func (b *memoryBus) List(context.Context) (records []bus.Record, err error) {
-	err = b.do(func() error { records = slices.Collect(maps.Values(b.records)); return nil })
+	err = b.do(func() error {
+		if records, b.lagging = b.lagging, nil; records == nil {
+			records = slices.Collect(maps.Values(b.records))
+		}
+		return nil
+	})
 	return records, err
 }
 

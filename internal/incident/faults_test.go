@@ -170,6 +170,12 @@ func TestNATSOutages(t *testing.T) {
 			s.bus.set(func() { wipe(s) })
 			s.start()
 		},
+		"a replica of the bucket lags": func(s *stage, leader replica) {
+			s.slack.set(func() { s.slack.noHistory = true })
+			leader.stop()
+			s.bus.set(func() { s.bus.lagging = []bus.Record{{Key: leaseKey, Revision: 1}} })
+			s.start()
+		},
 		"records are garbled": func(s *stage, leader replica) {
 			leader.stop()
 			s.bus.set(func() {
@@ -190,6 +196,19 @@ func TestNATSOutages(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAStalledLeaderStoresNoIntent(t *testing.T) {
+	timeline(t, func(s *stage) {
+		me := newCandidate(s.bus)
+		if won, _, err := me.acquire(t.Context()); !won {
+			t.Fatal(err)
+		}
+		s.wait(leaseTime)
+		if _, err := (leasedStore{s.bus, me}).Put(t.Context(), bus.Record{Key: "thread.t1"}); err == nil {
+			t.Error("it wrote after its lease had lapsed")
+		}
+	})
 }
 
 func TestNothingIsDecidedFromAStaleCache(t *testing.T) {

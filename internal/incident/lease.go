@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/whypending/whypending/bus"
@@ -31,6 +33,8 @@ type candidate struct {
 	holder   string
 	revision uint64
 	seenAt   time.Time
+	// renewedAt is when the last renewal that succeeded was sent.
+	renewedAt atomic.Pointer[time.Time]
 }
 
 func newCandidate(store Store) *candidate { return &candidate{store: store, id: rand.Text()} }
@@ -77,11 +81,37 @@ func (c *candidate) release(ctx context.Context) error { return c.put(ctx, true)
 
 func (c *candidate) put(ctx context.Context, released bool) error {
 	value := document{Lease: &lease{Holder: c.id, Released: released}}.encode()
+	sent := time.Now()
 	revision, err := c.store.Put(ctx, bus.Record{Key: leaseKey, Value: value, Revision: c.revision})
 	if err == nil {
 		c.holder, c.revision = c.id, revision
+		c.renewedAt.Store(&sent)
 	}
 	return err
+}
+
+// leasedStore is the store as its leader uses it.
+type leasedStore struct {
+	Store
+	leader *candidate
+}
+
+// Put refuses a leader that was stalled for so long that another may have taken over.
+func (s leasedStore) Put(ctx context.Context, record bus.Record) (uint64, error) {
+	if time.Since(*s.leader.renewedAt.Load()) >= leaseTime {
+		return 0, errors.New("the lease has lapsed")
+	}
+	return s.Store.Put(ctx, record)
+}
+
+// listSince refuses a listing from a NATS replica that lags. One that holds the new lease holds
+// all that was written before it.
+func listSince(ctx context.Context, store Store, leaseRevision uint64) ([]bus.Record, error) {
+	records, err := store.List(ctx)
+	if err == nil && !slices.ContainsFunc(records, func(r bus.Record) bool { return r.Key == leaseKey && r.Revision >= leaseRevision }) {
+		err = errors.New("the listing of records is out of date")
+	}
+	return records, err
 }
 
 // pause waits, and reports false if ctx ended first.

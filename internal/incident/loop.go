@@ -114,13 +114,14 @@ func (l *Loop) lead(parent context.Context, me *candidate, records *ledger) (*le
 	ctx, end := context.WithCancelCause(parent)
 	// The lease is kept until the last call to Slack has been recorded.
 	holding, letGo := context.WithCancel(context.WithoutCancel(parent))
+	acquired := me.revision
 	var holder sync.WaitGroup
 	holder.Go(func() { end(me.hold(holding)) })
 
-	stored, err := l.Store.List(ctx)
+	stored, err := listSince(ctx, l.Store, acquired)
 	if err == nil {
 		if records == nil {
-			records = newLedger(l.Store)
+			records = newLedger(leasedStore{l.Store, me})
 			records.load(stored, l.Log)
 		}
 		err = records.begin(ctx, stored, end)
