@@ -266,7 +266,7 @@ func TestOneCauseGivesOneDigest(t *testing.T) {
 		}
 		s.after(time.Minute, "1 of 60 workloads stuck", anAlert, itsDetails)
 		s.edit("app-59", func(a *app) { *a = app{} })
-		s.after(time.Minute, "60 workloads: Resolved after .*59 scheduled.*1 deleted|60 workloads: Resolved after .*1 deleted.*59 scheduled", anAlert, itsDetails)
+		s.after(time.Minute, "60 workloads: Resolved after .*Deleted: shop/app-59", anAlert, itsDetails)
 	})
 }
 
