@@ -137,7 +137,7 @@ func (f *Finding) knownClasses() string {
 		names = append(names, class.Name)
 	}
 	if len(names) == 0 {
-		return "The cluster has none."
+		return "The cluster has no StorageClass."
 	}
-	return "The cluster has " + words.List(names, 5) + "."
+	return "Its classes: " + words.List(names, 5) + "."
 }

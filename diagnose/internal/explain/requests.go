@@ -56,7 +56,7 @@ func (f *Finding) sourceOf(c *corev1.Container, role string, written []corev1.Co
 	case f.subject.Changed:
 		return source
 	case f.defaultedByLimitRange(c, written, i):
-		return source + " (" + f.limitRanges() + " default)"
+		return source + " (set by " + f.limitRanges() + ")"
 	case i >= 0 && len(written[i].Resources.Requests) == 0 && len(written[i].Resources.Limits) > 0:
 		return source + " (copied from its limits)"
 	default:

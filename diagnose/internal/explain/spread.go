@@ -32,7 +32,7 @@ func (f *Finding) skewed() diagnosis {
 	}
 	emptiest := spread.Domains[0]
 	d.key, d.shared = words.Label(lead.Key, emptiest.Value), fmt.Sprintf("Spread over %s is held back by %s", noun, emptiest.Value)
-	d.cause = fmt.Sprintf("Its spread (maxSkew %d) needs the next pod in %s %s, which has %d", spread.MaxSkew, noun, emptiest.Value, emptiest.Pods)
+	d.cause = fmt.Sprintf("Its spread (maxSkew %d) needs the next pod to go to %s %s, which has %d", spread.MaxSkew, noun, emptiest.Value, emptiest.Pods)
 	closest := slices.MinFunc(emptiest.Nodes, func(a, b int) int { return compareDistance(f.Verdicts[a], f.Verdicts[b]) })
 	if verdict := f.Verdicts[closest]; len(verdict) > 0 {
 		d.cause += fmt.Sprintf(", and it can't go there (%s: %s)", f.nodeName(closest), words.Blocker(verdict[0]))

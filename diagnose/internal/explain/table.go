@@ -114,7 +114,7 @@ func (f *Finding) nodeSection() report.Section {
 	for _, g := range groups[:shown] {
 		label := f.nodeName(g.closest)
 		if g.size > 1 {
-			label += " +" + strconv.Itoa(g.size-1)
+			label += " +" + strconv.Itoa(g.size-1) + " alike"
 		}
 		if f.rank(g.closest) == 0 {
 			rows = append(rows, append([]string{label}, f.arithmetic(g.closest, name)...))
@@ -130,9 +130,6 @@ func (f *Finding) nodeSection() report.Section {
 		rows = append(rows, []string{words.Count(rest, "other"), "fail in " + words.Count(len(groups)-shown, "other way")})
 	}
 	section.Table, section.Lines = words.Table(rows), []string{f.sum()}
-	if slices.ContainsFunc(groups[:shown], func(g *group) bool { return g.size > 1 }) {
-		section.Lines = append(section.Lines, "+N: that many more nodes fare alike; the row shows the closest.")
-	}
 	return section
 }
 
@@ -175,7 +172,7 @@ func (f *Finding) arithmetic(i int, name corev1.ResourceName) []string {
 	note := bar(size, others, own)
 	for _, b := range f.Verdicts[i] {
 		if b.Resource != name {
-			note += "  " + words.Blocker(b)
+			note += "  short of " + words.Resource(b.Resource)
 		}
 	}
 	return []string{quantity(size), quantity(others), replicas, quantity(n.Free(name)), strconv.Itoa(f.Report.Nodes[i].Holds), note}
@@ -214,8 +211,10 @@ func (f *Finding) refusal(g *group) string {
 
 func reasons(verdict []report.Blocker, most int) string {
 	var phrases []string
-	for _, b := range verdict {
-		if b.Key != corev1.TaintNodeUnschedulable || verdict[0].Code != report.Cordoned {
+	for i, b := range verdict {
+		cordonsTaint := b.Key == corev1.TaintNodeUnschedulable && verdict[0].Code == report.Cordoned
+		mutual := b.Code == report.ExistingAntiAffinity && i > 0 && verdict[i-1].Pod == b.Pod
+		if !cordonsTaint && !mutual {
 			phrases = append(phrases, words.Blocker(b))
 		}
 	}

@@ -92,7 +92,7 @@ func Count(n int, noun string) string {
 // List reads like "a, b and c", or past most items like "a, b and 7 more".
 func List(items []string, most int) string {
 	switch {
-	case len(items) > most:
+	case len(items) > most+1: // "and 1 more" would be no shorter than the item.
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	case len(items) > 1:
 		return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
