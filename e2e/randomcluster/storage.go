@@ -125,7 +125,7 @@ func (g *generator) addClaim(meta metav1.ObjectMeta) *corev1.PersistentVolumeCla
 		g.bind(claim)
 	case g.chance(15):
 		claim.Annotations = map[string]string{"volume.kubernetes.io/selected-node": g.nodeName()}
-	case g.chance(15):
+	case g.chance(12):
 		claim.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"speed": "fast"}}
 	case g.chance(10):
 		reserved := g.addVolume(*claim.Spec.StorageClassName)
