@@ -23,19 +23,12 @@ import (
 
 var chartDir = filepath.Join(harness.Root(), "deploy", "chart")
 
-// The pods have a node of their own, so that the recorded cluster's arithmetic stays as it was.
 const chartSurroundings = `
 apiVersion: v1
 kind: Namespace
 metadata:
   name: whypending
   labels: {pod-security.kubernetes.io/enforce: restricted}
----
-apiVersion: v1
-kind: Node
-metadata: {name: tools}
-status:
-  allocatable: {cpu: 500m, memory: 1Gi, pods: "10"}
 ---
 apiVersion: v1
 kind: PersistentVolume
@@ -56,8 +49,6 @@ type chartInstall struct {
 func newChartInstall(t *testing.T) chartInstall {
 	c := harness.Start(t, harness.Options{Scenario: "pool-at-maximum"})
 	c.Apply(t, chartSurroundings)
-	// The scenario's DaemonSet would otherwise be stuck on the small node.
-	c.Kubectl(t, "taint", "node", "tools", "tools:NoSchedule")
 	return chartInstall{c, t, slacktest.New(t)}
 }
 
@@ -68,7 +59,7 @@ func (i chartInstall) createSecret(name string, data map[string]string) {
 // run installs the chart, and runs each pod that the cluster admits and schedules.
 func (i chartInstall) run(pods int, values ...string) (bots, all []*harness.Service) {
 	t := i.t
-	values = append(values, "slack.existingSecret=slack", "slack.channel="+slacktest.Channel, "tolerations[0].key=tools",
+	values = append(values, "slack.existingSecret=slack", "slack.channel="+slacktest.Channel,
 		"settings.slack.api_url="+i.slack.URL(), "settings.alerts.grace=1s")
 	_, err := i.Run("", harness.Tool(t, "helm"), "install", "whypending", chartDir, "--namespace=whypending", "--set="+strings.Join(values, ","))
 	harness.Must(t, err)
