@@ -24,6 +24,12 @@ func TestSchedulerCorners(t *testing.T) {
 	spreads := func(selector string) string {
 		return `topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: ` + selector + `}]`
 	}
+	requires := func(terms string) string {
+		return `affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [` + terms + `]}}}`
+	}
+	names := func(operator, node string) string {
+		return `{matchFields: [{key: metadata.name, operator: ` + operator + `, values: [` + node + `]}]}`
+	}
 	cpu := func(name, amount string) string {
 		return `{name: ` + name + `, resources: {requests: {cpu: ` + amount + `}}}`
 	}
@@ -63,6 +69,12 @@ func TestSchedulerCorners(t *testing.T) {
 			`Pod: metadata: {name: q}, ` + nominatedOn,
 			`Pod: metadata: {name: r}, spec: {nodeName: b}`,
 		}, "a:[TopologySpread] b:[]"},
+		"nodes are skipped when every term names another": {[]string{
+			`Pod: metadata: {name: p}, spec: {` + requires(names("In", "a")+", "+names("In", "c")) + `}`,
+		}, "a:[] b:[NodeAffinity] skipped"},
+		"no node is skipped for a name that it must not have": {[]string{
+			`Pod: metadata: {name: p}, spec: {` + requires(names("NotIn", "b")) + `}`,
+		}, "a:[] b:[NodeAffinity]"},
 		"evicting a terminating pod lowers a spread count that it was never in": {[]string{
 			`Pod: metadata: {name: p, labels: {app: web}}, spec: {priority: 10, ` + spreads("{matchLabels: {app: web}}") + `, containers: [` + cpu("x", "1") + `]}`,
 			`Pod: metadata: {name: q, labels: {app: web}}, spec: {priority: 10, nodeName: a}`,
@@ -104,6 +116,9 @@ func cornerVerdict(t *testing.T, objects []string) string {
 			codes = append(codes, string(b.Code))
 		}
 		words = append(words, fmt.Sprint(trial.Nodes()[i].Name, ":", codes))
+		if trial.Skips(i) {
+			words = append(words, "skipped")
+		}
 	}
 	for _, eviction := range trial.Preempt(fit.MaxCandidates) {
 		for _, victim := range eviction.Victims {
