@@ -24,7 +24,7 @@ type Question struct {
 func (s *Snapshot) Ask(ctx context.Context, q Question, opts Options) (*Answer, error) {
 	answer, err := s.answer(ctx, q, opts)
 	if err != nil {
-		return nil, s.redactor(opts).Error(err)
+		return nil, err
 	}
 	return s.finish(answer, opts), nil
 }
@@ -58,7 +58,10 @@ func (s *Snapshot) answer(ctx context.Context, q Question, opts Options) (*Answe
 		return &Answer{Reports: []*Report{s.explain(ctx, subject, opts)}}, nil
 	}
 	r, err := s.whatIf(ctx, subject, q.Changes, opts)
-	return &Answer{Reports: []*Report{r}}, err
+	if err != nil {
+		return nil, s.redactor(opts).Error(err)
+	}
+	return &Answer{Reports: []*Report{r}}, nil
 }
 
 func (s *Snapshot) explainStuck(ctx context.Context, namespace string, opts Options) *Answer {

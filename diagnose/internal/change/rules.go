@@ -101,7 +101,9 @@ func soften(required *[]corev1.PodAffinityTerm, preferred *[]corev1.WeightedPodA
 }
 
 // IsHard reports whether a spread constraint can refuse a node.
-func IsHard(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable != corev1.ScheduleAnyway }
+func IsHard(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable != corev1.ScheduleAnyway
+}
 
 func softenSpread(spec *corev1.PodSpec) bool {
 	all := spec.TopologySpreadConstraints
