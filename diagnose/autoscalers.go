@@ -1,7 +1,17 @@
 package diagnose
 
+import (
+	"time"
+
+	"github.com/whypending/whypending/diagnose/internal/scaleup"
+)
+
 // GroupShapes describes a member of each node group, to keep for AutoscalerSettings.Remembered.
-func (s *Snapshot) GroupShapes(AutoscalerSettings) []GroupShape { return nil }
+func (s *Snapshot) GroupShapes(settings AutoscalerSettings) []GroupShape {
+	return scaleup.Survey(s.state, settings, time.Time{}).Shapes() // No shape depends on the time.
+}
 
 // Autoscalers says, a line each, which autoscalers and node groups are in sight.
-func (s *Snapshot) Autoscalers(Options) []string { return nil }
+func (s *Snapshot) Autoscalers(opts Options) []string {
+	return scaleup.Survey(s.state, opts.Autoscaler, opts.Now).Describe()
+}

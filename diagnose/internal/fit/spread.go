@@ -41,6 +41,8 @@ type constraint struct {
 type place struct {
 	domain  int32
 	counted bool
+	// first is set on the node that made its domain count.
+	first bool
 }
 
 type domain struct {
@@ -110,7 +112,7 @@ func (f *spreadFilter) enrol(i int) {
 		}
 		c.places[i].counted = true
 		if d := &c.domains[c.places[i].domain]; !d.counted {
-			d.counted = true
+			d.counted, c.places[i].first = true, true
 			c.counted++
 			c.domainsWith[0]++
 		}

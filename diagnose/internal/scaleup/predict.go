@@ -1,0 +1,229 @@
+package scaleup
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/fit"
+	"github.com/whypending/whypending/diagnose/internal/report"
+)
+
+// Prediction is what the autoscalers would do for some waiting replicas.
+type Prediction struct {
+	// Helped counts the replicas that would surely get a node.
+	Helped int
+	// Nodes are those that would come for them, with only their DaemonSet pods.
+	Nodes []*cluster.Node
+	// NodeDue is set while nodes for all the replicas are on their way, or about to be asked for.
+	NodeDue time.Time
+	// Outlook is Wait when all are helped, Unsure when a node is not ruled out, and else Act.
+	Outlook report.Outlook
+
+	fleet *Fleet
+	// q is nil when nothing waits.
+	q *question
+	// verdicts come most hopeful first, and chosen are those that Nodes come from.
+	verdicts, chosen []*verdict
+	added            []newNode
+}
+
+// Predict says what new nodes would do for the waiting replicas, and leaves the trial as it was.
+// Asked is the real pod whose events and age count, or nil once a what-if has changed the template.
+func (f *Fleet) Predict(trial *fit.Trial, waiting []*cluster.Pod, asked *cluster.Pod) *Prediction {
+	p := &Prediction{fleet: f, Outlook: report.Wait}
+	if len(waiting) == 0 {
+		return p
+	}
+	defer trial.Use(trial.Pod())
+	p.q = f.ask(trial, waiting, asked)
+	for _, g := range slices.Concat(f.groups, p.q.standIns()) {
+		p.verdicts = append(p.verdicts, p.q.judge(g))
+	}
+	p.q.rank(p.verdicts)
+	p.choose()
+	switch {
+	case p.Helped == len(waiting):
+		p.NodeDue = p.due()
+	case !p.isOverdue() && slices.ContainsFunc(p.verdicts, p.q.isOpen):
+		p.Outlook = report.Unsure
+	default:
+		p.Outlook = report.Act
+	}
+	return p
+}
+
+// standIns makes a group of each kind of ungrouped node that the pod may use.
+func (q *question) standIns() []*group {
+	const most = 6
+	var groups []*group
+	q.trial.Use(q.pod)
+	for _, nodes := range q.loose {
+		i := slices.IndexFunc(nodes, func(n *cluster.Node) bool {
+			i := q.trial.Index(n.Name)
+			return i >= 0 && q.trial.Open(i)
+		})
+		if i >= 0 && q.pod.Pin == "" {
+			if groups = append(groups, q.standIn(nodes[i])); len(groups) == most {
+				break
+			}
+		}
+	}
+	return groups
+}
+
+func (f *Fleet) standIn(n *cluster.Node) *group {
+	g := &group{name: n.Name, alike: true, members: []*cluster.Node{n}}
+	g.units = []*unit{{members: g.members, templates: []*template{f.copyOf(g, g.members)}}}
+	return g
+}
+
+// isOverdue reports whether the autoscaler waits for a late node, and so adds no other.
+func (p *Prediction) isOverdue() bool {
+	return slices.ContainsFunc(p.verdicts, func(v *verdict) bool { return !v.due.IsZero() && p.q.now.After(v.due) })
+}
+
+// choose takes the best group or, if that is not enough, all that can be counted on.
+func (p *Prediction) choose() {
+	sure := slices.DeleteFunc(slices.Clone(p.verdicts), func(v *verdict) bool { return v.helped == 0 || v.doubt.text != "" })
+	if len(sure) == 0 || p.isOverdue() {
+		return
+	}
+	p.Helped, p.added, p.chosen = sure[0].helped, sure[0].nodes, sure[:1]
+	if len(sure) > 1 && (p.Helped < len(p.q.waiting) || !sure[1].due.IsZero() && !sure[0].promised) {
+		var sources []*source
+		for _, v := range sure {
+			sources = append(sources, v.sources...)
+		}
+		together := newPacker(p.q.trial, p.q.waiting, p.q.spec)
+		p.Helped = together.pack(sources, alreadyComing) + together.pack(sources, withinLimits)
+		together.undo()
+		p.added, p.chosen = together.added, slices.DeleteFunc(sure, func(v *verdict) bool { return countIn(together.added, v.group) == 0 })
+	}
+	for _, n := range p.added {
+		p.Nodes = append(p.Nodes, n.node)
+	}
+}
+
+func countIn(nodes []newNode, g *group) int {
+	count := 0
+	for _, n := range nodes {
+		if n.source.group == g {
+			count++
+		}
+	}
+	return count
+}
+
+// due is the first deadline: for a node on its way to arrive, or else for one to be asked for.
+func (p *Prediction) due() time.Time {
+	var first time.Time
+	for _, v := range p.chosen {
+		if !v.due.IsZero() && (first.IsZero() || v.due.Before(first)) {
+			first = v.due
+		}
+	}
+	return cmp.Or(first, p.q.askBy(p.chosen[0].group))
+}
+
+// Grower returns a function that adds to the trial a node that an autoscaler would surely add for
+// a pod, and returns its index, or -1. It keeps count against the limits, and doesn't place the pod.
+func (f *Fleet) Grower(trial *fit.Trial) func(*cluster.Pod) int {
+	var p *packer
+	var sources []*source
+	return func(pod *cluster.Pod) int {
+		if !f.Found() {
+			return -1
+		}
+		defer trial.Use(trial.Pod())
+		if len(sources) == 0 {
+			prediction := f.Predict(trial, []*cluster.Pod{pod}, nil)
+			for _, v := range prediction.verdicts {
+				if v.doubt.text == "" && (v.grows() || v.helped > 0 || len(pod.Claims) > 0 && v.outcome == report.WouldNotFit && v.group.manager == clusterAutoscaler) {
+					sources = append(sources, v.sources...)
+				}
+			}
+			p = newPacker(trial, []*cluster.Pod{pod}, prediction.q.spec)
+		}
+		trial.Use(pod)
+		i := p.grow(sources, withinLimits)
+		if i >= 0 && p.added[len(p.added)-1].refusal != nil {
+			trial.DropNode()
+			return -1
+		}
+		return i
+	}
+}
+
+// Remedy is max-size=Group:Count or add-nodes=Group:Count.
+type Remedy struct {
+	Kind  report.ChangeKind
+	Group string
+	Count int
+}
+
+// Remedies lists the changes to groups that would give waiting replicas a node, best first.
+func (p *Prediction) Remedies() []Remedy {
+	var raises, additions []Remedy
+	for _, v := range p.verdicts {
+		needed := slices.Concat(v.nodes, v.extra)
+		switch g := v.group; {
+		case len(needed) == 0 || v.outcome == report.Backoff || v.outcome == report.Unknown:
+		case v.outcome != report.Ignored && (v.obstacle.kind == groupMaximum || v.obstacle.kind == totalLimit && g.pool != nil):
+			if size, known := g.sizeFor(needed); known {
+				raises = append(raises, Remedy{report.KindMaxSize, g.name, size})
+			}
+		case g.pool == nil && v.obstacle.kind == none && !v.isSure() && v.due.IsZero():
+			additions = append(additions, Remedy{report.KindAddNodes, nameFor(needed), len(needed)})
+		}
+	}
+	return append(raises, additions...)
+}
+
+// sizeFor is the maximum at which a group could add these nodes.
+func (g *group) sizeFor(needed []newNode) (size int, known bool) {
+	more := map[*unit]int{}
+	for _, n := range needed {
+		if !n.coming {
+			more[n.source.unit]++
+		}
+	}
+	if g.pool != nil {
+		return g.pool.nodes + more[g.units[0]], true
+	}
+	for _, u := range g.units {
+		size = max(size, u.target+more[u])
+	}
+	_, _, known = g.size()
+	return size * len(g.units), known // A pool's zones share one maximum.
+}
+
+// nameFor names the group or, where not every node of it would do, the node to copy.
+func nameFor(needed []newNode) string {
+	n := needed[0]
+	if picky := n.refusal != nil || n.template != n.source.group.likeliest(); picky && n.template.sample() != "" && len(n.source.members) > 0 {
+		return n.template.sample()
+	}
+	return n.source.group.name
+}
+
+// Room is the largest requests that a new node holds.
+type Room struct {
+	Group string
+	Free  cluster.Resources
+	// Autoscaled is false where only add-nodes would bring the node.
+	Autoscaled bool
+}
+
+// Rooms says what a new node of each group has left after its DaemonSets.
+func (f *Fleet) Rooms() []Room {
+	var rooms []Room
+	for _, g := range f.groups {
+		if t := g.likeliest(); t != nil {
+			whole := template{node: t.node.With(t.late...)}
+			rooms = append(rooms, Room{g.name, whole.left(), g.manager != nobody})
+		}
+	}
+	return rooms
+}
