@@ -17,6 +17,8 @@ import (
 	"github.com/whypending/whypending/internal/suggest"
 )
 
+var errEmpty = errors.New("empty; " + quoteChannels)
+
 // decodeVariable reads an environment variable: lists and maps as YAML, all else as it stands.
 func decodeVariable(text string, field reflect.Value, key string) error {
 	text = strings.TrimSpace(text)
@@ -104,7 +106,7 @@ func decodeList(node *yaml.Node, field reflect.Value, key string) error {
 	for i, item := range items {
 		itemKey := fmt.Sprintf("%s[%d]", key, i)
 		if isNull(item) {
-			problems = append(problems, problem(item, itemKey, errors.New("empty; a name that starts with # needs quotes")))
+			problems = append(problems, problem(item, itemKey, errEmpty))
 		}
 		problems = append(problems, decode(item, field.Index(i), itemKey))
 	}
@@ -132,10 +134,14 @@ func decodeStruct(node *yaml.Node, field reflect.Value, key string) error {
 		known = append(known, key+"."+name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if value := entries[name]; fields[name].IsValid() {
-			problems = append(problems, decode(&value, fields[name], key+"."+name))
-		} else {
-			problems = append(problems, unknownKey(&value, key+"."+name, known))
+		switch value, key := entries[name], key+"."+name; {
+		case !fields[name].IsValid():
+			problems = append(problems, unknownKey(&value, key, known))
+		case isNull(&value):
+			// In a route or a rule, a condition that went missing would match everything.
+			problems = append(problems, problem(&value, key, errEmpty))
+		default:
+			problems = append(problems, decode(&value, fields[name], key))
 		}
 	}
 	return errors.Join(problems...)

@@ -6,6 +6,7 @@ package query
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -125,10 +126,18 @@ var kinds = []string{
 	"rs", "replicaset", "replicasets", "rc", "replicationcontroller", "replicationcontrollers",
 }
 
+var (
+	endsInNumber = regexp.MustCompile(`=[\d.]+$`)
+	unit         = regexp.MustCompile(`(?i)^([kmgt]i?b?|%)$`)
+)
+
 // takeSubject sorts the words that are not flags into the target and the changes.
 func (q *Query) takeSubject(words []string) error {
 	var names []string
-	for _, word := range words {
+	for i, word := range words {
+		if i > 0 && unit.MatchString(word) && endsInNumber.MatchString(words[i-1]) {
+			return fmt.Errorf("a quantity has no space before its unit: write %s%s", words[i-1], word)
+		}
 		if strings.Contains(word, "=") {
 			q.Changes = append(q.Changes, strings.TrimRight(word, ",;"))
 		} else if name := strings.TrimRight(word, ",;:?!."); name != "" {

@@ -68,7 +68,7 @@ func jsonDocuments(text []byte) ([]document, error) {
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
-// yamlDocuments cuts text before each "---" line. It also cuts before a second top-level
+// yamlDocuments cuts text at each "---" or "..." line. It also cuts before a second top-level
 // apiVersion, which is what `kubectl get -o yaml >> file` leaves.
 func yamlDocuments(text []byte) []document {
 	var documents []document
@@ -76,11 +76,14 @@ func yamlDocuments(text []byte) []document {
 	for line := range bytes.Lines(text) {
 		number++
 		isVersion := bytes.HasPrefix(line, []byte("apiVersion:"))
-		if startsWord(line, "---") || isVersion && versioned {
-			if previous := text[start:offset]; !bytes.HasPrefix(previous, []byte("%")) { // A directive belongs to the next.
-				documents = append(documents, document{text: previous, line: startLine})
-				start, startLine, versioned = offset, number, false
-			}
+		// The parser stops silently at the end of a first document, so no marker may stay inside one.
+		ends := startsWord(line, "...") || bytes.HasPrefix(line, []byte("%YAML"))
+		if ends || startsWord(line, "---") || isVersion && versioned {
+			documents = append(documents, document{text: text[start:offset], line: startLine})
+			start, startLine, versioned = offset, number, false
+		}
+		if ends {
+			start, startLine = offset+len(line), number+1
 		}
 		versioned = versioned || isVersion
 		offset += len(line)

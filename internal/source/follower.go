@@ -157,6 +157,7 @@ func (f *follower) watchOnce(ctx context.Context, version string, since *string,
 			}
 			*since = object.GetResourceVersion()
 			if event.Type != watch.Bookmark && wanted(event.Object) {
+				event.Object.GetObjectKind().SetGroupVersionKind(f.kindAt(version))
 				merged.watched(event)
 			}
 		}

@@ -30,6 +30,8 @@ type item struct {
 	text []byte
 	// line is where its document starts; index counts from 1 in its list, if it is in one.
 	line, index int
+	// listed items are in a Kubernetes list, and not merely in an array.
+	listed bool
 }
 
 func (i item) fault(err error) error {
@@ -100,7 +102,7 @@ func (i item) flatten(depth int) ([]item, error) {
 		return i.flattenList(envelope.Items, metav1.TypeMeta{Kind: kind, APIVersion: i.APIVersion}, depth)
 	case i.Kind != "" && i.APIVersion != "":
 		return []item{i}, nil
-	case i.name != "" || i.index > 0 && i.Kind+i.APIVersion != "":
+	case i.name != "" || i.listed:
 		return nil, i.fault(errHalfKind)
 	default:
 		return nil, i.fault(errNoKind)
@@ -117,7 +119,7 @@ func (i item) flattenList(list []byte, inherited metav1.TypeMeta, depth int) ([]
 	}
 	members := make([]item, len(texts))
 	for n, text := range texts {
-		members[n] = item{TypeMeta: inherited, text: text, line: i.line, index: n + 1}
+		members[n] = item{TypeMeta: inherited, text: text, line: i.line, index: n + 1, listed: i.Kind != ""}
 	}
 	found, err := inParallel(members, func(member item) ([]item, error) { return member.flatten(depth + 1) })
 	return slices.Concat(found...), err

@@ -15,7 +15,7 @@ import (
 // keptAnnotations are the prefixes of those that bear on scheduling, autoscaling or who manages an object.
 var keptAnnotations = []string{
 	"whypending.io/",
-	"cluster-autoscaler.kubernetes.io/", "capacity.cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/", "karpenter.sh/",
+	"cluster-autoscaler.kubernetes.io/", "capacity.cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/", "autoscaling.x-k8s.io/", "karpenter.sh/",
 	"deployment.kubernetes.io/", "deprecated.daemonset.template.generation", "controller.kubernetes.io/", "batch.kubernetes.io/",
 	"kubernetes.io/config.mirror", "kubernetes.io/config.source", "kubernetes.io/limit-ranger", "kubectl.kubernetes.io/default-container",
 	"scheduler.alpha.kubernetes.io/", "resource.kubernetes.io/",
