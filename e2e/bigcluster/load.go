@@ -19,13 +19,14 @@ import (
 // Churn replaces pods until ctx ends, and returns the number a second that it reached. Each
 // replacement is three changes: a deletion, a new pod on the same node, and its start.
 func (c *Cluster) Churn(ctx context.Context, perSecond int) (float64, error) {
-	const tick = 100 * time.Millisecond
+	// Small steps, because the API server closes a watch that a burst overruns.
+	const tick, mostAtOnce = 25 * time.Millisecond, 10
 	start, done := time.Now(), 0
 	for ctx.Err() == nil {
 		time.Sleep(tick)
 		var old, created, started []harness.Object
 		due := int(time.Since(start).Seconds() * float64(perSecond))
-		for ; done < due && len(old) < perSecond; done++ {
+		for ; done < due && len(old) < mostAtOnce; done++ {
 			app, replica := done%c.nodes, done/c.nodes%PodsPerNode
 			old = append(old, c.replica(app, replica))
 			c.apps[app].generations[replica]++
