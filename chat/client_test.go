@@ -35,13 +35,13 @@ func post(t *testing.T, to chat.Poster, mark string, m chat.Message) chat.Ref {
 	return ref
 }
 
-func wantFailure(t *testing.T, err error, kind chat.Failure) *chat.Error {
+func wantFailure(t *testing.T, err error, kind chat.Failure) chat.Error {
 	t.Helper()
 	e, ok := errors.AsType[*chat.Error](err)
 	if !ok || e.Kind != kind {
 		t.Fatalf("got %#v, want a failure of kind %q", err, kind)
 	}
-	return e
+	return *e
 }
 
 func TestPostReplyAndEditByChannelName(t *testing.T) {
@@ -97,7 +97,8 @@ func TestARefusedConnectionPostedNothing(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	_, err := chat.NewClient(chat.Config{BotToken: "xoxb-secret", APIURL: closed.URL}).Post(t.Context(), "C1", "a", chat.Notice("x"))
-	if text := wantFailure(t, err, chat.Retry).Error(); strings.Contains(text, "xoxb-secret") || !strings.Contains(text, "slack.api_url") {
+	wantFailure(t, err, chat.Retry)
+	if text := err.Error(); strings.Contains(text, "xoxb-secret") || !strings.Contains(text, "slack.api_url") {
 		t.Errorf("the error reads %q", text)
 	}
 }

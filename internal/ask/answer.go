@@ -72,7 +72,7 @@ func (s *Service) inquire(ctx context.Context, r chat.Request, visible visibilit
 		return in.snooze(ctx)
 	}
 	if !s.config.Synced() {
-		return reply{}, fmt.Errorf("I can't read cluster %s yet: %s. Try again in a minute; if it lasts, run \"bot check\" to test the kubeconfig and permissions",
+		return reply{}, fmt.Errorf("cluster %s can't be read yet: %s. Try again in a minute; if it lasts, run \"bot check\" to test the kubeconfig and permissions",
 			s.cluster, strings.TrimSuffix(cmp.Or(s.config.Stale(), "its cache is still loading"), "."))
 	}
 	in.snapshot, in.options = s.config.Snapshot(), s.config.Options()

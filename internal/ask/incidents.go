@@ -97,7 +97,7 @@ func incidentError(err error) error {
 	case errors.Is(err, ErrNoIncident):
 		return errors.New("that alert is no longer open. /whypending lists what is stuck now")
 	case err != nil:
-		return fmt.Errorf("I couldn't reach the record of that alert (%w). Try again in a moment", err)
+		return fmt.Errorf("the record of that alert couldn't be reached (%w). Try again in a moment", err)
 	}
 	return nil
 }

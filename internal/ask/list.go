@@ -57,9 +57,8 @@ func list(r chat.Request, title string, matches []match, total int) chat.Message
 }
 
 func notFound(r chat.Request, text string, near []match) chat.Response {
-	const advice = "/whypending alone lists what is stuck."
 	if len(near) == 0 {
-		return chat.Response{Message: chat.Notice(text).WithNotes(advice)}
+		return chat.Response{Message: chat.Notice(text)}
 	}
 	return chat.Response{Message: list(r, text, near, min(len(near), chat.ListRows))}
 }

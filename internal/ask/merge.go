@@ -68,9 +68,12 @@ func mergeMatches(r chat.Request, q query.Query, replies []reply) chat.Response 
 	return chat.Response{Message: list(r, title, matches, total), Answered: true}
 }
 
-// worstFirst puts workloads with nothing running first, then those with the most pods waiting.
+// worstFirst orders by the share of pods that run, as each cluster's own list does.
 func worstFirst(a, b match) int {
-	return cmp.Or(cmp.Compare(min(a.Running, 1), min(b.Running, 1)), cmp.Compare(b.Waiting, a.Waiting))
+	return cmp.Or(
+		cmp.Compare(min(b.Waiting, 1), min(a.Waiting, 1)),
+		cmp.Compare(a.Running*(b.Running+b.Waiting), b.Running*(a.Running+a.Waiting)),
+	)
 }
 
 // mergeAnswers joins answers about no workload: that nothing is stuck, or a what-if on a cluster.
@@ -99,6 +102,8 @@ func mergeMisses(r chat.Request, q query.Query, replies []reply) chat.Response {
 	text := fmt.Sprintf("No workload in %s matches %q.", clusterNames(replies), q.Target)
 	if q.Target == "" {
 		text = nothingStuck(q, clusterNames(replies)) + " Name the workload to change."
+	} else if len(near) == 0 {
+		text += " Check the name, or ask with no name to see what is stuck."
 	}
 	return notFound(r, text, near)
 }

@@ -34,7 +34,7 @@ func (s *Service) route(ctx context.Context, r chat.Request, q query.Query) chat
 		if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, q.Cluster) }); i >= 0 {
 			return s.askOne(ctx, known[i], r).shown()
 		}
-		return problem(fmt.Errorf("I know no cluster named %q. Choose from: %s", q.Cluster, strings.Join(known, ", "))).shown(note)
+		return problem(fmt.Errorf("there is no cluster named %q. Choose from: %s", q.Cluster, strings.Join(known, ", "))).shown(note)
 	}
 	routed := s.routedTo(r.Asker)
 	replies := s.askEach(ctx, routed, r)

@@ -59,10 +59,11 @@ func TestScriptIsWholeOrAbsent(t *testing.T) {
 		"kubectl label '```'":                                   false,
 		"kubectl label 'a\tb'":                                  false,
 	} {
-		var text string
+		var texts []string
 		for _, b := range (Card{{Kind: Script, Lines: Lines("kubectl cordon a", command)}}).Fit() {
-			text += html.UnescapeString(strings.Join(b.mrkdwn(), "\n"))
+			texts = append(texts, b.mrkdwn()...)
 		}
+		text := html.UnescapeString(strings.Join(texts, "\n"))
 		if whole := strings.Contains(text, "kubectl cordon a\n"+command+"\n"); whole != shown || !whole && strings.Contains(text, "cordon") {
 			t.Errorf("%.40q: shown should be %t, got %.200q", command, shown, text)
 		}
