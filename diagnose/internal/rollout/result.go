@@ -60,6 +60,10 @@ const (
 	NotReady
 	// Gated means that the new pods have a scheduling gate.
 	Gated
+	// Rejected means that admission refuses the new pods, for another reason than quota.
+	Rejected
+	// Unproved means that no stall was found, and none was ruled out. The Stall's other fields are empty.
+	Unproved
 )
 
 // Stall is the state in which a rollout stops.

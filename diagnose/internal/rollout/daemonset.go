@@ -1,0 +1,216 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/report"
+)
+
+// daemonSet needs no search. Each pod has one node, so the rollout completes only if every node
+// takes its pod; the order decides no more than how far a stalled one gets.
+type daemonSet struct {
+	*board
+	sc *scene
+	// surges keeps a node's ready old pod until its new one is ready.
+	surges bool
+	rivals []*rival
+	stall  Stall
+	// failed lists the nodes that got no new pod, and outrun those where that hangs on a race with a rival.
+	failed, outrun []int
+}
+
+// post is a node that needs a new pod.
+type post struct {
+	node int
+	old  *cluster.Pod
+	// exists is set when its new pod has been made, and waits.
+	exists bool
+}
+
+func (sc *scene) rollDaemonSet() {
+	if sc.Strategy.Type == cluster.OnDelete {
+		stuck := only(sc.old, isUnready)
+		if !sc.byHand(stuck) {
+			return
+		}
+		sc.delete(stuck)
+		sc.kept, sc.old = sc.old, nil
+	}
+	if sc.heldBack() {
+		return
+	}
+	sc.traits = traitsOf(sc)
+	g := &daemonSet{board: sc.board(sc.Model), sc: sc, rivals: sc.rivals()}
+	urgent, later, nodes := g.posts()
+	atOnce := scaled(sc.Strategy.MaxSurge, nodes, true)
+	if g.surges = atOnce > 0; !g.surges {
+		atOnce = max(scaled(sc.Strategy.MaxUnavailable, nodes, true), 1)
+		sc.result.MinAvailable = min(sc.result.MinAvailable, max(nodes-atOnce, sc.result.MinAvailable-len(later)))
+	}
+	g.play(urgent, later, atOnce)
+	g.conclude()
+}
+
+// posts lists the nodes that lack a ready pod, which are served at once, and those that wait their turn.
+func (g *daemonSet) posts() (urgent, later []post, nodes int) {
+	olds, news := byPin(g.sc.old), byPin(slices.Concat(g.sc.current, g.sc.kept))
+	for i, n := range g.trial.Nodes() {
+		old, made := olds[n.Name], news[n.Name]
+		if !g.trial.Open(i) {
+			if old != nil {
+				g.retire(old, i)
+			}
+			continue
+		}
+		switch nodes++; {
+		case made != nil && isBound(made):
+			g.stall.NewRunning++
+		case made != nil || old == nil || !old.Ready:
+			urgent = append(urgent, post{i, old, made != nil})
+		default:
+			later = append(later, post{i, old, false})
+		}
+	}
+	return urgent, later, nodes
+}
+
+func byPin(pods []*cluster.Pod) map[string]*cluster.Pod {
+	pinned := make(map[string]*cluster.Pod, len(pods))
+	for _, p := range pods {
+		pinned[p.Pin] = p
+	}
+	return pinned
+}
+
+func (g *daemonSet) play(urgent, later []post, atOnce int) {
+	var waiting []post
+	for _, p := range urgent {
+		if p.old != nil && !p.old.Ready {
+			g.retire(p.old, p.node)
+			p.old = nil
+		}
+		waiting = append(waiting, p)
+	}
+	waiting = g.serve(waiting)
+	for len(later) > 0 && g.ctx.Err() == nil && g.occupying(waiting) < atOnce {
+		if g.uncreated(waiting) {
+			waiting = g.serve(append(waiting, later[0]))
+		} else {
+			waiting = append(waiting, g.serve(later[:1])...)
+		}
+		later = later[1:]
+	}
+	g.stall.OldRunning = len(later)
+	for _, p := range waiting {
+		if g.failed = append(g.failed, p.node); p.old != nil {
+			g.stall.OldRunning++
+		}
+		if p.exists {
+			g.stall.NewPending++
+		}
+	}
+	g.stall.SelfBlocked = len(waiting) > 0 && !slices.ContainsFunc(waiting, func(p post) bool { return !g.servedAlone(p) })
+	if g.uncreated(waiting) {
+		g.stall.Hold = Quota
+		_, g.stall.Limit = g.ledger.Room(g.sc.Model)
+	}
+}
+
+// uncreated reports whether a quota holds back a pod, which it may admit once another old pod has gone.
+func (g *daemonSet) uncreated(waiting []post) bool {
+	return slices.ContainsFunc(waiting, func(p post) bool { return !p.exists })
+}
+
+// occupying counts the waiting nodes that use up maxUnavailable or maxSurge.
+func (g *daemonSet) occupying(waiting []post) int {
+	if !g.surges {
+		return len(waiting)
+	}
+	return len(slices.DeleteFunc(slices.Clone(waiting), func(p post) bool { return p.old == nil }))
+}
+
+// serve gives each node its new pod, and returns those that are left without.
+func (g *daemonSet) serve(posts []post) (waiting []post) {
+	for _, p := range slices.Backward(posts) {
+		if p.old != nil && !g.surges {
+			g.retire(p.old, p.node)
+			p.old = nil
+			g.race(p.node)
+		}
+		if !p.exists && g.admits(g.sc.Model) {
+			g.charge(g.sc.Model)
+			p.exists = true
+		}
+		if !p.exists || !g.place(p.node) {
+			waiting = append(waiting, p)
+		} else if g.stall.NewRunning++; p.old != nil {
+			g.retire(p.old, p.node)
+		}
+	}
+	return waiting
+}
+
+func (g *daemonSet) place(i int) bool {
+	if g.local && len(g.sc.Model.Claims)+len(g.sc.Model.Devices) == 0 && g.fits(g.sc.Model, i) {
+		return true // No other node's verdict hangs on it, so it need not be put there.
+	}
+	p := g.sc.replica(i)
+	spot, found := first(g.spots(p, []int{i}))
+	if found {
+		g.take(p, spot)
+	}
+	return found
+}
+
+func (g *daemonSet) retire(old *cluster.Pod, i int) {
+	if g.release(old); !g.local || len(g.rivals) > 0 || !g.fits(g.sc.Model, i) {
+		g.remove(old, i)
+	}
+}
+
+// race notes a node whose freed room a rival could take before the new pod does.
+func (g *daemonSet) race(i int) {
+	defer g.rewind(g.mark())
+	fitted := g.fits(g.sc.Model, i)
+	for _, r := range g.rivals {
+		for k := 0; k < r.waiting && slices.Contains(r.nodes, i) && holds(g.trial.Nodes()[i], r.pod, nil) > 0; k++ {
+			g.add(r.sibling(k), i)
+			if fitted && !g.fits(g.sc.Model, i) {
+				g.outrun, g.sc.reasons = append(g.outrun, i), []string{outrunSentence(r.pod)}
+				g.blame(&g.stall, g.sc.Model, []int{i})
+				return
+			}
+		}
+	}
+}
+
+// servedAlone reports whether a node would get its new pod if its old one went first.
+func (g *daemonSet) servedAlone(p post) bool {
+	if p.old == nil {
+		return false
+	}
+	defer g.rewind(g.mark())
+	g.remove(p.old, p.node)
+	g.release(p.old)
+	return g.fits(g.sc.Model, p.node) && (p.exists || g.admits(g.sc.Model))
+}
+
+func (g *daemonSet) conclude() {
+	r := &g.sc.result
+	r.Evicted = only(g.evicted, func(p *cluster.Pod) bool { return p.Owner != g.sc.Model.Owner })
+	switch {
+	case len(g.failed) > 0:
+		if g.stall.Hold == NoNode {
+			g.blame(&g.stall, g.sc.Model, g.failed)
+		}
+		r.Verdict, r.Stall, g.sc.reasons = report.Stalls, &g.stall, g.reasons()
+	case g.ctx.Err() != nil:
+		r.Verdict, r.Stall, r.Uncertain, r.OutOfTime = report.Stalls, &Stall{Hold: Unproved}, true, true
+	case len(g.outrun) > 0:
+		g.stall.NewRunning, g.stall.NewPending = g.stall.NewRunning-1, 1
+		r.Verdict, r.Stall, r.Uncertain = report.Stalls, &g.stall, true
+	default:
+		r.Verdict = report.Completes
+	}
+}
