@@ -87,11 +87,10 @@ func (b *budget) clone() *budget {
 	return &budget{slices.Clone(b.limits)}
 }
 
-// String reads like "64000m CPU (62000m in use)".
+// String reads like "64000m CPU (62000m in use)" or "20 nodes".
 func (l limit) String() string {
-	most := words.Amount(l.name, l.most)
 	if l.name == nodeCount {
-		most = words.Count(int(l.most), "node")
+		return words.Count(int(l.most), "node")
 	}
-	return most + " (" + words.Quantity(l.name, l.used) + " in use)"
+	return words.Amount(l.name, l.most) + " (" + words.Quantity(l.name, l.used) + " in use)"
 }

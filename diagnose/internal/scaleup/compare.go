@@ -82,7 +82,7 @@ func (p *Prediction) differences(m manager, reasons []reason) []string {
 		switch {
 		case v.group.manager != m:
 		case v.outcome == report.WouldScale && len(lines) == 0:
-			lines = append(lines, fmt.Sprintf("We disagree with %s: we find that a new %s node would take the pod. It may have a flag or a template that we can't see, or its event may be out of date.", v.group.actor(), v.group.name))
+			lines = append(lines, fmt.Sprintf("We disagree with %s: we find that a new %s node would take the pod. It may know something that we can't see, or its event may be out of date.", v.group.actor(), v.group.name))
 		case v.outcome == report.Unknown:
 			unknown = append(unknown, v.group.name)
 		}

@@ -65,24 +65,34 @@ func (q *question) askBy(g *group) time.Time {
 	return since.Add(reactionTime)
 }
 
-func (q *question) ago(t time.Time) string { return words.Duration(q.now.Sub(t)) + " ago" }
+// silence says that an autoscaler has let the pod wait for too long, or returns "".
+func (q *question) silence(g *group) string {
+	if by := q.askBy(g); !by.IsZero() && q.now.After(by) {
+		return "has asked for no node in " + words.Duration(q.now.Sub(by)+reactionTime) + "; check its logs"
+	}
+	return ""
+}
+
+func (q *question) ago(t time.Time) string {
+	if q.now.Sub(t) < time.Second {
+		return "just now"
+	}
+	return words.Duration(q.now.Sub(t)) + " ago"
+}
 
 func (q *question) graveDoubt(v *verdict) doubt {
-	refusal := q.said.refusal
-	if v.group.pool != nil {
-		refusal = q.said.karpenterRefusal
-	}
+	refusal := q.refusalBy(v.group)
 	var text string
-	switch by := q.askBy(v.group); {
+	switch {
 	case !v.due.IsZero() && q.now.After(v.due):
-		text = "that was asked for " + q.ago(v.asked) + " and is overdue"
+		text = "that is overdue"
 	case v.outcome != report.WouldScale:
 	case v.group.pool == nil && q.status.unhealthy:
 		text = "it has stopped, because too many of the cluster's nodes are unready"
 	case q.stands(refusal):
 		text = "it refused this pod " + q.ago(refusal.Last)
-	case !by.IsZero() && q.now.After(by) && q.mildDoubt(v) == "":
-		text = "it hasn't asked for any in " + words.Duration(q.now.Sub(by)+reactionTime) + "; check its logs"
+	case q.silence(v.group) != "":
+		text = cmp.Or(q.mildDoubt(v), "it "+q.silence(v.group))
 	}
 	return doubt{text, text != ""}
 }
@@ -141,10 +151,20 @@ func (q *question) isOpen(v *verdict) bool {
 	if v.outcome != report.Unknown || v.promised {
 		return v.helped > 0 && !v.isSure() && !v.doubt.grave && (v.grows() || v.promised)
 	}
-	if v.group.pool != nil {
-		return !q.stands(q.said.karpenterRefusal)
+	if v.group.manager == nobody || q.stands(q.refusalBy(v.group)) || q.selectsAnother(v.group) {
+		return false
 	}
-	return v.group.manager != nobody && !q.stands(q.said.refusal) && slices.ContainsFunc(v.sources, func(s *source) bool {
-		return s.barred.kind == none && (!s.sized || s.target < s.max || s.coming > 0)
+	return slices.ContainsFunc(v.sources, func(s *source) bool {
+		if s.coming > 0 {
+			return s.changed.IsZero() || q.now.Sub(s.changed) < s.patience
+		}
+		return s.barred.kind == none && (!s.sized || s.target < s.max) && q.silence(v.group) == ""
 	})
+}
+
+func (q *question) refusalBy(g *group) *cluster.Event {
+	if g.pool != nil {
+		return q.said.karpenterRefusal
+	}
+	return q.said.refusal
 }

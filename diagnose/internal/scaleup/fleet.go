@@ -199,7 +199,7 @@ func (f *Fleet) equip(g *group) {
 
 func (f *Fleet) countComing(u *unit) {
 	booting := f.booting(u)
-	started := max(len(u.members)-booting, u.registered-u.notStarted)
+	started := max(len(u.members)-booting, u.registered-max(booting, u.notStarted))
 	if u.coming = booting; u.sized {
 		u.target = max(u.target, started)
 		u.coming = max(u.target-started-u.longUnregistered, 0)

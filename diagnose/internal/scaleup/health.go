@@ -91,15 +91,15 @@ func (f *Fleet) samples(nodes []*cluster.Node) []*cluster.Node {
 	return append(settled, fresh...)
 }
 
-// build is what makes two nodes the same kind of machine.
-type build struct {
+// machine is what makes two nodes alike.
+type machine struct {
 	cpu, memory, other int64
 	taints, zone       string
 }
 
-func sizeOf(n *cluster.Node) build {
+func sizeOf(n *cluster.Node) machine {
 	const memoryStep = 256 << 20 // Machines of one type differ by a few MiB.
-	b := build{cpu: n.Allocatable.CPU, memory: (n.Allocatable.Memory + memoryStep/2) / memoryStep}
+	b := machine{cpu: n.Allocatable.CPU, memory: (n.Allocatable.Memory + memoryStep/2) / memoryStep}
 	for _, a := range n.Allocatable.Other {
 		b.other += a.Value
 	}
@@ -111,18 +111,18 @@ func sizeOf(n *cluster.Node) build {
 	return b
 }
 
-// lookalikes sorts nodes into those of one build and zone, the most common first.
+// lookalikes sorts nodes into those of one machine and zone, the most common first.
 func lookalikes(nodes []*cluster.Node) [][]*cluster.Node {
-	return classify(nodes, func(n *cluster.Node) build {
+	return classify(nodes, func(n *cluster.Node) machine {
 		b := sizeOf(n)
 		b.zone = zoneOf(n.Labels)
 		return b
 	})
 }
 
-func classify(nodes []*cluster.Node, keyOf func(*cluster.Node) build) [][]*cluster.Node {
+func classify(nodes []*cluster.Node, keyOf func(*cluster.Node) machine) [][]*cluster.Node {
 	var classes [][]*cluster.Node
-	index := map[build]int{}
+	index := map[machine]int{}
 	for _, n := range nodes {
 		key := keyOf(n)
 		i, known := index[key]

@@ -31,7 +31,7 @@ func (p *poolFacts) ignores(q *question) string {
 func (q *question) judgePool(v *verdict) {
 	launched := v.template
 	if launched != nil {
-		if q.simulate(v); v.helped > 0 {
+		if q.simulate(v); v.helped > 0 && v.nodes[0].coming {
 			return
 		}
 	}
@@ -42,6 +42,7 @@ func (q *question) judgePool(v *verdict) {
 		return
 	}
 	switch exceeded := pool.budget.exceeded(least); {
+	case v.helped > 0:
 	case exceeded != nil:
 		v.outcome, v.obstacle, v.blockers = report.AtMaxSize, obstacle{totalLimit, exceeded.String()}, nil
 	case pool.barred.kind != none:
@@ -51,9 +52,9 @@ func (q *question) judgePool(v *verdict) {
 	case launched != nil && q.hasLaunchedEveryType(v):
 	case launched != nil:
 		v.outcome, v.blockers = report.Unknown, nil
-		v.why = "nothing in the NodePool rules it out, but no node that it has launched would fit, so it depends on the cloud's instance types"
+		v.why = "nothing in it rules the pod out, but no node that it has launched would fit, and the cloud's other instance types can't be seen"
 	default:
-		v.outcome, v.why = report.Unknown, "nothing in the NodePool rules it out, but it has launched no node to go by, so it depends on the cloud's instance types"
+		v.outcome, v.why = report.Unknown, "nothing in it rules the pod out, but it has launched no node to go by, and the cloud's instance types can't be seen"
 	}
 }
 

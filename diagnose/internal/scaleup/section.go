@@ -50,7 +50,8 @@ func (p *Prediction) worthShowing() []*verdict {
 		repeats := func(o *verdict) bool {
 			return v.group.alike && o.group.alike || v.ignoresPod() && o.ignoresPod() && v.why == o.why
 		}
-		if !slices.ContainsFunc(shown, repeats) && (v.group.manager != nobody || p.q.pod.Pin == "") {
+		idle := v.group.manager == nobody && p.q.pod.Pin != "" || v.group.alike && v.fitting == 0 && len(shown) > 0
+		if !idle && !slices.ContainsFunc(shown, repeats) {
 			shown = append(shown, v)
 		}
 	}
@@ -76,7 +77,9 @@ func (p *Prediction) line(v *verdict) string {
 		return fmt.Sprintf("One more node %s wouldn't help: %s.", like, q.misfit(v))
 	case g.pool != nil:
 		return fmt.Sprintf("NodePool %s: %s.", g.name, q.reason(v))
-	case known && v.outcome != report.AtMaxSize:
+	case v.outcome == report.AtMaxSize || v.outcome == report.Backoff:
+		return fmt.Sprintf("%s %s.", g.name, q.reason(v))
+	case known:
 		return fmt.Sprintf("%s (size %d, max %d): %s.", g.name, target, most, q.reason(v))
 	default:
 		return fmt.Sprintf("%s: %s.", g.name, q.reason(v))
@@ -185,7 +188,7 @@ func guessNotes(verdicts []*verdict) []string {
 	var notes []string
 	for _, v := range verdicts {
 		if g := v.group; g.guess != "" && len(g.members) > 0 {
-			notes = append(notes, fmt.Sprintf("That these nodes are the autoscaler's group %s is a guess from %s.", g.units[0].name, g.guess))
+			notes = append(notes, fmt.Sprintf("We take %s to be the autoscaler's group %s: a guess from %s.", g.name, g.units[0].name, g.guess))
 		}
 	}
 	return notes

@@ -78,7 +78,7 @@ func (q *question) headline(v *verdict) string {
 	g := v.group
 	switch {
 	case v.doubt.text != "" && !v.due.IsZero():
-		return fmt.Sprintf("%s is adding %s to %s, but %s", g.actor(), words.Count(max(len(v.nodes), 1), "node"), g.name, v.doubt.text)
+		return fmt.Sprintf("%s is adding %s to %s (asked %s), but %s", g.actor(), words.Count(max(len(v.nodes), 1), "node"), g.name, q.ago(v.asked), v.doubt.text)
 	case v.doubt.text != "":
 		return fmt.Sprintf("%s should add %s to %s, but %s", g.actor(), words.Count(len(v.nodes), "node"), g.name, v.doubt.text)
 	case v.outcome == report.Ignored && g.pool != nil && v.why == g.pool.unused:
@@ -91,12 +91,12 @@ func (q *question) headline(v *verdict) string {
 		return "nothing rules out NodePool " + g.name + ", but no node that it has launched proves a fit"
 	case v.outcome == report.Unknown && q.isOpen(v):
 		return "the autoscaler can grow " + g.name + ", but its nodes' shape is unknown"
-	case v.outcome == report.Unknown && g.pool != nil:
+	case v.outcome == report.Unknown && g.pool != nil && q.stands(q.said.karpenterRefusal):
 		return "Karpenter refused this pod: " + listReasons(q.said.karpenterReasons, 1)
 	case v.outcome == report.Unknown && q.stands(q.said.refusal):
 		return "the autoscaler refused this pod: " + listReasons(q.said.reasons, 2)
 	case v.outcome == report.Unknown:
-		return g.name + " can't grow now"
+		return g.actor() + " " + cmp.Or(q.silence(g), "has no group that it can grow for this pod")
 	default:
 		return g.name + " " + v.obstacle.phrase(g)
 	}
@@ -108,7 +108,7 @@ func (q *question) reason(v *verdict) string {
 	switch v.outcome {
 	case report.Ignored:
 		if g.manager == nobody && v.fitting > 0 {
-			return fmt.Sprintf("no autoscaler manages it, but %s more would %s", words.Count(len(v.extra), "node"), q.serve(v.fitting))
+			return fmt.Sprintf("no autoscaler manages it, but %s would %s", words.Count(len(v.extra), "more node"), q.serve(v.fitting))
 		}
 		if g.pool != nil && v.why == g.pool.unused {
 			return v.why
@@ -118,14 +118,14 @@ func (q *question) reason(v *verdict) string {
 		if v.promised {
 			return g.actor() + " asked for a node for this pod " + q.ago(v.asked) + "; its shape is unknown" + v.doubt.clause()
 		}
-		return "unknown: " + v.why
+		return "can't tell: " + v.why
 	case report.WouldNotFit:
 		return "a new node wouldn't help: " + q.misfit(v)
 	case report.AtMaxSize, report.Backoff:
 		if v.fitting == 0 {
 			return v.obstacle.phrase(g)
 		}
-		return v.obstacle.phrase(g) + fmt.Sprintf("; %s more would %s", words.Count(len(v.extra), "node"), q.serve(v.fitting-v.helped))
+		return v.obstacle.phrase(g) + fmt.Sprintf("; %s would %s", words.Count(len(v.extra), "more node"), q.serve(v.fitting-v.helped))
 	default:
 		return q.growth(v) + q.shortfall(v) + v.doubt.clause()
 	}
@@ -134,7 +134,7 @@ func (q *question) reason(v *verdict) string {
 func (q *question) growth(v *verdict) string {
 	nodes := words.Count(len(v.nodes), "node")
 	if v.group.pool != nil && v.outcome == report.WouldScale {
-		return fmt.Sprintf("%s like %s, which it launched, would %s; Karpenter may pick another size", nodes, v.template.sample(), q.serve(v.helped))
+		return fmt.Sprintf("%s like %s, which it launched, would %s (it may pick another size)", nodes, v.template.sample(), q.serve(v.helped))
 	}
 	if v.outcome == report.WouldScale {
 		return fmt.Sprintf("would add %s, to %s", nodes, q.serve(v.helped))
@@ -173,7 +173,7 @@ func (o obstacle) phrase(g *group) string {
 	_, most, known := g.size()
 	switch {
 	case o.kind == groupMaximum && known && len(g.units) > 1:
-		return "is at its maximum where the pod fits"
+		return "is at its maximum in each zone that the pod can use"
 	case o.kind == groupMaximum && known:
 		return "is at its maximum of " + words.Count(most, "node")
 	case o.kind == groupMaximum:
@@ -182,6 +182,8 @@ func (o obstacle) phrase(g *group) string {
 		return "would pass its limit of " + o.detail
 	case o.kind == totalLimit:
 		return "would pass the cluster's limit of " + o.detail
+	case o.kind == reportedLimit:
+		return "is held back by a cluster-wide limit (\"" + o.detail + "\")"
 	case o.kind == unhealthy:
 		return "has too many unready nodes for the autoscaler to grow it"
 	case g.pool != nil:
@@ -228,7 +230,7 @@ func (q *question) blocker(v *verdict, b report.Blocker) string {
 }
 
 func capital(sentence string) string {
-	for _, start := range []string{"the ", "a ", "no ", "unknown", "is ", "would ", "has ", "failed "} {
+	for _, start := range []string{"the ", "a ", "no ", "can't ", "is ", "would ", "has ", "failed "} {
 		if strings.HasPrefix(sentence, start) { // A group's name keeps its case.
 			return strings.ToUpper(sentence[:1]) + sentence[1:]
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,6 +50,8 @@ const (
 	none obstacleKind = iota
 	groupMaximum
 	totalLimit
+	// reportedLimit is a cluster-wide limit of which only an event tells.
+	reportedLimit
 	failing
 	unhealthy
 	// spent is a NodeClaim that has brought its one node.
@@ -147,10 +150,29 @@ func (q *question) judge(g *group) *verdict {
 }
 
 func (q *question) whyShapeless(g *group) string {
+	if q.selectsAnother(g) {
+		return "it has no node to copy, but the pod selects another pool anyway"
+	}
 	if slices.ContainsFunc(g.units, func(u *unit) bool { return u.registered > 0 }) {
 		return "no node could be matched to it; set autoscaler.pool_label"
 	}
 	return "it has no node to copy; describe one under autoscaler.groups"
+}
+
+// selectsAnother reports whether the pod's selector rules a group out by its name alone.
+func (q *question) selectsAnother(g *group) bool {
+	return !slices.ContainsFunc(podTerms(q.spec), func(term []corev1.NodeSelectorRequirement) bool {
+		pools := anyValue
+		for _, r := range term {
+			if r.Key == g.label {
+				pools = pools.and(r)
+			}
+		}
+		// GKE cuts names short, and runs them together with the cluster's.
+		return pools.has(g.name) || slices.ContainsFunc(pools.only, func(name string) bool {
+			return g.label == gkeLabel && (strings.HasPrefix(name, g.name) || strings.HasSuffix(g.name, name))
+		})
+	})
 }
 
 // simulate packs the replicas on the group's new nodes: those on their way, those that it may add, and any more.
@@ -172,10 +194,10 @@ func (q *question) simulate(v *verdict) {
 	}
 	stuck := len(v.extra) > 0 && !slices.ContainsFunc(v.nodes, func(n newNode) bool { return !n.coming })
 	switch {
-	case stuck && (v.obstacle.kind == groupMaximum || v.obstacle.kind == totalLimit):
-		v.outcome = report.AtMaxSize
-	case stuck && v.obstacle.kind != none:
+	case stuck && (v.obstacle.kind == failing || v.obstacle.kind == unhealthy):
 		v.outcome = report.Backoff
+	case stuck && v.obstacle.kind != none:
+		v.outcome = report.AtMaxSize
 	case onWay > 0:
 		v.outcome = report.InProgress
 	default:
@@ -234,13 +256,13 @@ func (q *question) barrierTo(g *group, u *unit) obstacle {
 	case g.pool != nil:
 		return obstacle{}
 	case q.activity.limit.ground == nodeLimit:
-		return obstacle{totalLimit, "nodes (--max-nodes-total)"}
+		return obstacle{reportedLimit, q.activity.limit.text}
 	case !q.stands(q.said.refusal):
 		return obstacle{}
 	}
 	// A group that the pod fits can only have been skipped, so a reason for skipping is its own.
 	if limit, found := findGround(q.said.reasons, nodeLimit, resourceLimit); found {
-		return obstacle{totalLimit, "what its flags allow (\"" + limit.text + "\")"}
+		return obstacle{reportedLimit, limit.text}
 	}
 	if skipped, found := findGround(q.said.reasons, groupFull, backedOff); found && !u.sized {
 		return obstacle{kind: map[ground]obstacleKind{groupFull: groupMaximum, backedOff: failing}[skipped.ground]}
