@@ -2,20 +2,48 @@ package diagnose
 
 import (
 	"context"
-	"errors"
 
-	"github.com/whypending/whypending/diagnose/internal/explain"
+	"github.com/whypending/whypending/diagnose/internal/change"
+	"github.com/whypending/whypending/diagnose/internal/fix"
+	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/scaleup"
+	"github.com/whypending/whypending/diagnose/internal/whatif"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
 
-func (s *Snapshot) explain(_ context.Context, subject *workload.Subject, opts Options) *Report {
-	return explain.Describe(s.state, subject, explain.Options{Now: opts.Now, Schedulers: opts.Schedulers}).Report
+func (s *Snapshot) explain(ctx context.Context, subject *workload.Subject, opts Options) *Report {
+	return whatif.Explain(ctx, s.world(subject, opts), opts.composing())
 }
 
-func (s *Snapshot) whatIf(context.Context, *workload.Subject, Changes, Options) (*Report, error) {
-	return nil, errors.ErrUnsupported
+func (s *Snapshot) whatIf(ctx context.Context, subject *workload.Subject, changes Changes, opts Options) (*Report, error) {
+	return whatif.WhatIf(ctx, s.world(subject, opts), changes.set, opts.composing())
 }
 
-func (s *Snapshot) untargeted(context.Context, Question, Options) (*Answer, bool, error) {
-	return nil, false, nil
+// untargeted answers the what-ifs that are about no one workload. It reports false for the others.
+func (s *Snapshot) untargeted(ctx context.Context, q Question, opts Options) (*Answer, bool, error) {
+	switch set := q.Changes.set; {
+	case set.OnNodes() && set.Has(report.KindDrain):
+		reports, notes, err := whatif.Drain(ctx, s.world(nil, opts), set, q.Namespace, opts.composing())
+		return &Answer{Reports: reports, Notes: notes}, true, err
+	case set.Has(report.KindResize) && len(s.stuckIn(q.Namespace, opts)) == 0:
+		r, err := whatif.NewPod(ctx, s.world(nil, opts), set, q.Namespace, opts.composing())
+		note := "Nothing is Pending" + within(q.Namespace) + ", so this is about a new pod of that size. To change a workload, name it."
+		return &Answer{Reports: []*Report{r}, Notes: []string{note}}, true, err
+	default:
+		return nil, false, nil
+	}
+}
+
+func (s *Snapshot) world(subject *workload.Subject, opts Options) change.World {
+	return change.World{
+		State: s.state, Subject: subject, Autoscaler: opts.Autoscaler, Now: opts.Now,
+		Fleet: scaleup.Survey(s.state, opts.Autoscaler, opts.Now),
+	}
+}
+
+func (o Options) composing() whatif.Options {
+	return whatif.Options{
+		Fix:       fix.Options{Avoid: o.Avoid, KubeContext: o.KubeContext, Visible: o.Visible, HideTaintValues: o.RedactTaintValues},
+		SkipFixes: o.SkipFixes, Schedulers: o.Schedulers,
+	}
 }

@@ -57,21 +57,9 @@ type Resize struct {
 	Container string
 }
 
-func (c Resize) String() string { return string(c.Resource) + "=" + Exact(c.Resource, c.Value) }
+func (c Resize) String() string { return string(c.Resource) + "=" + words.Exact(c.Resource, c.Value) }
 
 func (c Resize) About() (report.ChangeKind, string) { return report.KindResize, string(c.Resource) }
-
-// Exact spells an amount without rounding it, and CPU in millicores.
-func Exact(name corev1.ResourceName, value int64) string {
-	if !cluster.IsBytes(name) {
-		return words.Quantity(name, value)
-	}
-	quantity := cluster.QuantityOf(name, value)
-	if value%(1<<20) != 0 && value%1e6 == 0 {
-		return strconv.FormatInt(value/1e6, 10) + "M"
-	}
-	return quantity.String()
-}
 
 // Replicas scales the workload.
 type Replicas int

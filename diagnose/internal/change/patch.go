@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/words"
 )
 
 // object is part of a strategic merge patch, in which nil removes a field.
@@ -162,9 +163,9 @@ func (a *Applied) resourcesPatch(container string) object {
 		if r.Container != container {
 			continue
 		}
-		patch.put(Exact(r.Resource, r.Value), "resources", "requests", string(r.Resource))
+		patch.put(words.Exact(r.Resource, r.Value), "resources", "requests", string(r.Resource))
 		if r.Limit {
-			patch.put(Exact(r.Resource, r.Value), "resources", "limits", string(r.Resource))
+			patch.put(words.Exact(r.Resource, r.Value), "resources", "limits", string(r.Resource))
 		}
 	}
 	return patch

@@ -29,7 +29,7 @@ func (r Resized) String() string {
 	} else if r.Injected {
 		whose = "injected " + whose
 	}
-	return fmt.Sprintf("%s: %s request %s → %s", whose, words.Resource(r.Resource), Exact(r.Resource, r.From), Exact(r.Resource, r.Value))
+	return fmt.Sprintf("%s: %s request %s → %s", whose, words.Resource(r.Resource), words.Exact(r.Resource, r.From), words.Exact(r.Resource, r.Value))
 }
 
 // sidecarAnnotations say how well-known injectors take a request, then a limit.
@@ -168,7 +168,7 @@ func (a *Applied) checkResizes() error {
 		}
 		if whole, set := a.model.Resources.Requests[r.Resource]; set && whole.Cmp(containers[r.Resource]) < 0 {
 			return fmt.Errorf("%s: the containers would ask for %s, and the pod-level request of %s may not be less", r.Resize,
-				Exact(r.Resource, cluster.ValueOf(r.Resource, containers[r.Resource])), Exact(r.Resource, cluster.ValueOf(r.Resource, whole)))
+				words.Exact(r.Resource, cluster.ValueOf(r.Resource, containers[r.Resource])), words.Exact(r.Resource, cluster.ValueOf(r.Resource, whole)))
 		}
 	}
 	if from, to := qosOf(a.Before.Subject.Model.Spec.Decode()), qosOf(a.model); from != to {
@@ -222,7 +222,7 @@ func (a *Applied) sidecarPatch() object {
 		for name, keys := range sidecarAnnotations[r.Container] {
 			for i, list := range []corev1.ResourceList{resources.Requests, resources.Limits} {
 				if quantity, set := list[name]; set && (name == r.Resource || strings.HasPrefix(r.Container, "istio")) {
-					annotations[keys[i]] = Exact(name, cluster.ValueOf(name, quantity))
+					annotations[keys[i]] = words.Exact(name, cluster.ValueOf(name, quantity))
 				}
 			}
 		}

@@ -1,0 +1,144 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/whypending/whypending/diagnose/internal/change"
+	"github.com/whypending/whypending/diagnose/internal/replay"
+	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/words"
+	"github.com/whypending/whypending/diagnose/internal/workload"
+)
+
+// costs says, a sentence each, what a fix gives up.
+func costs(a *attempt) []string {
+	var all []string
+	for _, r := range a.applied.Resized {
+		all = append(all, resizeCost(a, r))
+	}
+	slip := slices.ContainsFunc(a.steps, func(st step) bool { return st.slip && st.changes.Has(report.KindSelector) })
+	for _, c := range a.applied.Set {
+		if slip && change.KindOf(c) == report.KindSelector {
+			all = append(all, "None, if that is the label that was meant.")
+		} else {
+			all = append(all, changeCost(a.applied, c))
+		}
+	}
+	if evicted := a.outcome.Evicted(); len(evicted) > 0 {
+		all = append(all, fmt.Sprintf("Evicts %s, which may then be Pending.", replay.Names(evicted)))
+	}
+	if a.outcome.Scales() || a.outcome.Surge != nil {
+		all = append(all, "New nodes cost money, and take minutes to join.")
+	}
+	var distinct []string
+	for _, sentence := range append(all, Disruption(a.applied, a.outcome)) {
+		if sentence != "" && !slices.Contains(distinct, sentence) {
+			distinct = append(distinct, sentence)
+		}
+	}
+	if len(distinct) == 0 {
+		return []string{"No running pod is disturbed."}
+	}
+	return distinct
+}
+
+func resizeCost(a *attempt, r change.Resized) string {
+	switch {
+	case a.correctsSlip():
+		return fmt.Sprintf("None, if %s was meant where it says %s.", words.Exact(r.Resource, r.Value), asWritten(r))
+	case r.Value > r.From:
+		return ""
+	case r.Resource == corev1.ResourceCPU:
+		return "Less CPU is guaranteed, so it may run slower on a busy node."
+	default:
+		return fmt.Sprintf("Less %s is reserved, so it is evicted sooner if it uses more and the node runs short.", r.Resource)
+	}
+}
+
+func asWritten(r change.Resized) string {
+	if r.Resource == corev1.ResourceCPU {
+		return words.Count(int(r.From/1000), "core")
+	}
+	return words.Exact(r.Resource, r.From)
+}
+
+var dropCosts = map[change.Drop]string{
+	change.PodAffinity:     "The affinity becomes a preference, so it may run away from the pods that it wants to be near.",
+	change.PodAntiAffinity: "The anti-affinity becomes a preference, so one failure may take down pods that were kept apart.",
+	change.NodeAffinity:    "It may run on nodes that its affinity ruled out.",
+	change.Spread:          "The spread becomes a preference, so replicas may bunch where one failure takes them all.",
+	change.HostPort:        "Whatever reaches it by the node's port loses it: put a Service in front first.",
+}
+
+func changeCost(a *change.Applied, c change.Change) string {
+	switch c := c.(type) {
+	case change.Tolerate:
+		return fmt.Sprintf("It takes room on nodes that the taint %s sets aside.", c.Key)
+	case change.Unselect:
+		return fmt.Sprintf("It may run on nodes whatever their %s.", string(c))
+	case change.Drop:
+		return dropCosts[c]
+	case change.TaintsPolicy:
+		return "Nodes that it can't use no longer count towards the spread, so replicas may share those that it can."
+	case change.MinDomains, change.MaxSkew:
+		return "Replicas may be spread less evenly, so one failure takes more of them."
+	case change.Uncordon:
+		return "Someone cordoned " + words.List(uncordoned(a.Set), 3) + ": check that the work there is over."
+	case change.Label:
+		return fmt.Sprintf("It must be true that the node is %s=%s; the label draws other pods too, and goes when the node is replaced.", c.Key, c.Value)
+	case change.Move:
+		return moveCost(a, c)
+	case change.AddNodes:
+		return fmt.Sprintf("Pays for %s more.", words.Count(c.Count, "node"))
+	case change.MaxSize:
+		return fmt.Sprintf("Lets %s grow to %s.", c.Group, words.Count(c.Size, "node"))
+	case change.Priority:
+		return "It outranks other workloads from now on."
+	default:
+		return ""
+	}
+}
+
+func uncordoned(set change.Set) []string {
+	var nodes []string
+	for _, c := range change.All[change.Uncordon](set) {
+		nodes = append(nodes, string(c))
+	}
+	return nodes
+}
+
+func moveCost(a *change.Applied, c change.Move) string {
+	for _, d := range a.Displaced {
+		if d.Pod.Namespace != c.Namespace || d.Pod.Name != c.Name {
+			continue
+		}
+		cost := fmt.Sprintf("Restarts %s on another node (%s has room).", d.Pod.Key, d.To)
+		if owner := workload.Count(a.Before.State, workload.Of(a.Before.State, d.Pod)); owner.Desired == 1 {
+			cost += fmt.Sprintf(" It is the only replica, so %s is down meanwhile.", owner.Workload)
+		}
+		return cost
+	}
+	return ""
+}
+
+// Disruption says what carrying changes out does to the workload's running pods, or returns "".
+func Disruption(a *change.Applied, o *replay.Outcome) string {
+	switch r := o.Rollout; {
+	case a.Remakes() && r.Available+a.Subject.Census().Running > 0:
+		return "It is deleted and created again, so its running pods lose their work."
+	case a.Remakes():
+		return fmt.Sprintf("The %s is deleted and created again.", strings.TrimPrefix(change.Controller(a.Subject).Kind, "Cron"))
+	case r.Verdict != report.Completes || r.Available == 0:
+		return ""
+	case r.MinAvailable == 0:
+		return "Downtime: for a while no replica is available."
+	case r.MinAvailable < r.Available:
+		return fmt.Sprintf("Pods restart, with as few as %d available meanwhile (%d now).", r.MinAvailable, r.Available)
+	default:
+		return "Pods restart, with no fewer available than now."
+	}
+}

@@ -1,0 +1,209 @@
+package fix
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/whypending/whypending/diagnose/internal/change"
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/replay"
+	"github.com/whypending/whypending/diagnose/internal/workload"
+)
+
+// deepestCut is how many times smaller a request may be made. Past it, the pod would run in name only.
+const deepestCut = 10
+
+func (sc *scene) resizes(largest *Size) []step {
+	subject := sc.outcome.Subject
+	if corrected := sc.unitSlip(); len(corrected.changes) > 0 {
+		return []step{corrected}
+	}
+	have := amountsOf(&subject.Model.Spec.Requests)
+	var steps []step
+	if largest != nil {
+		steps = append(steps, shrinkTo(subject, largest.roomy()))
+	}
+	if size, found := sc.besideOldPods(have); sc.crowded && found {
+		steps = append(steps, shrinkTo(subject, size))
+	}
+	if sc.replay.Unaided || !sc.outcome.Fleet.Found() || sc.waiting[0].Pin != "" {
+		return steps
+	}
+	var best amounts
+	for _, room := range sc.outcome.Fleet.Rooms() {
+		if size := capped(have, amountsOf(&room.Free)); room.Autoscaled && size != have && share(size, have) > share(best, have) {
+			best = size
+		}
+	}
+	if best != (amounts{}) && (largest == nil || share(best, have) > share(largest.most, have)) {
+		steps = append(steps, shrinkTo(subject, below(best, have)))
+	}
+	return steps
+}
+
+func capped(size, most amounts) amounts {
+	for r := range size {
+		size[r] = max(min(size[r], most[r]), 0)
+	}
+	return size
+}
+
+// share is how much of its most cut resource a size keeps.
+func share(size, have amounts) float64 {
+	least := 1.0
+	for r := range size {
+		if have[r] > 0 {
+			least = min(least, float64(size[r])/float64(have[r]))
+		}
+	}
+	return least
+}
+
+// besideOldPods is the largest size with which a new pod starts before any old one has left.
+func (sc *scene) besideOldPods(have amounts) (best amounts, found bool) {
+	for i := 0; sc.crowded && i < len(sc.verdicts); i++ {
+		n := sc.trial.Nodes()[i]
+		size := capped(have, amounts{n.Free(shrinkable[0]), n.Free(shrinkable[1]), n.Free(shrinkable[2])})
+		if onlyShort(sc.verdicts[i]) && size != have && share(size, have) > share(best, have) {
+			best, found = size, true
+		}
+	}
+	for r := range best {
+		if best[r] != have[r] {
+			best[r] = roundDown(r, best[r])
+		}
+	}
+	return best, found
+}
+
+// unitSlip corrects "cpu: 500" and "memory: 512Gi" where no node is nearly that large.
+func (sc *scene) unitSlip() step {
+	slips := []struct {
+		unit, meant, least int64
+	}{{unit: 1000, meant: 1, least: 50}, {unit: 1 << 30, meant: 1 << 20, least: 100}}
+	st := step{harm: harmSlip, slip: true}
+	for r, slip := range slips {
+		name := shrinkable[r]
+		var largest int64
+		for _, n := range sc.trial.Nodes() {
+			largest = max(largest, n.Allocatable.Get(name))
+		}
+		for _, c := range slices.Concat(sc.spec.Containers, sc.spec.InitContainers) {
+			if value := cluster.ValueOf(name, c.Resources.Requests[name]); value%slip.unit == 0 && value/slip.unit >= slip.least && value > 3*largest {
+				st.changes = append(st.changes, change.Resize{Resource: name, Value: value / slip.unit * slip.meant, Container: c.Name})
+			}
+		}
+	}
+	return st
+}
+
+// withinQuota shares out what a quota on requests leaves among all the replicas.
+func withinQuota(o *replay.Outcome) []step {
+	limit := o.Admission.Limit
+	r := slices.Index(shrinkable, corev1.ResourceName(strings.TrimPrefix(string(limit.Key), corev1.DefaultResourceRequestsPrefix)))
+	if r < 0 || limit.Unset != "" {
+		return nil
+	}
+	others := limit.Used - int64(o.Admission.Admitted)*limit.Each
+	size := amountsOf(&o.Subject.Model.Spec.Requests)
+	size[r] = roundDown(r, (limit.Hard-others)/int64(o.Layout.Desired))
+	return []step{shrinkTo(o.Subject, size)}
+}
+
+// shrinkTo brings a pod's requests down to a size. The step is empty if that can't be done.
+func shrinkTo(subject *workload.Subject, size amounts) step {
+	spec, template, have := subject.Model.Spec.Decode(), change.Template(subject), amountsOf(&subject.Model.Spec.Requests)
+	st := step{harm: harmResize}
+	for r, target := range size {
+		if target >= have[r] {
+			continue
+		}
+		cuts := split(spec, template, r, have[r], target)
+		if target < have[r]/deepestCut || len(cuts) == 0 {
+			return step{}
+		}
+		st.changes = append(st.changes, cuts...)
+	}
+	return st
+}
+
+// split shares a cut among the containers that the template names: the largest takes it alone
+// if it is most of the pod, and otherwise all take their share.
+func split(spec, template *corev1.PodSpec, r int, total, target int64) change.Set {
+	name := shrinkable[r]
+	request := func(c corev1.Container) int64 { return cluster.ValueOf(name, c.Resources.Requests[name]) }
+	overhead := cluster.ValueOf(name, spec.Overhead[name])
+	if change.Contributor(spec, name) == "" {
+		return change.Set{change.Resize{Resource: name, Value: target - overhead}}
+	}
+	written := func(c corev1.Container) bool {
+		return slices.ContainsFunc(slices.Concat(template.Containers, template.InitContainers), func(w corev1.Container) bool { return w.Name == c.Name })
+	}
+	running, sidecars := slices.Clone(spec.Containers), int64(0)
+	for _, c := range spec.InitContainers {
+		if cluster.IsSidecar(&c) {
+			running, sidecars = append(running, c), sidecars+request(c)
+		}
+	}
+	excess, ours := overhead-target, int64(0)
+	for _, c := range running {
+		if excess += request(c); written(c) {
+			ours += request(c)
+		}
+	}
+	running = slices.DeleteFunc(running, func(c corev1.Container) bool { return !written(c) || request(c) == 0 })
+	if i := slices.IndexFunc(running, func(c corev1.Container) bool { return 3*request(c) >= 2*ours && 2*excess <= request(c) }); i >= 0 {
+		running, ours = running[i:i+1], request(running[i])
+	}
+	if excess >= ours && excess > 0 {
+		return nil
+	}
+	var cuts change.Set
+	for _, c := range running {
+		if excess > 0 {
+			value := int64(float64(request(c)) * float64(ours-excess) / float64(ours) * (1 + 1e-12))
+			if request(c) != total {
+				value = tidy(r, value)
+			}
+			cuts = append(cuts, change.Resize{Resource: name, Value: value, Container: c.Name})
+		}
+	}
+	for _, c := range spec.InitContainers {
+		if most := target - overhead - sidecars; !cluster.IsSidecar(&c) && request(c) > most {
+			cuts = append(cuts, change.Resize{Resource: name, Value: most, Container: c.Name})
+		}
+	}
+	return cuts
+}
+
+// tidy rounds one container's share down a little, so that it reads as if someone had chosen it.
+func tidy(r int, value int64) int64 {
+	unit := grain[r]
+	if shrinkable[r] == corev1.ResourceCPU && value >= 25 {
+		unit = 5
+	}
+	return value / unit * unit
+}
+
+// peakUsage is the most that a container now uses in any of the workload's pods.
+func peakUsage(w change.World, r change.Resized) (peak int64, known bool) {
+	if r.Resource != corev1.ResourceCPU && r.Resource != corev1.ResourceMemory {
+		return 0, false
+	}
+	for _, p := range w.Subject.Pods {
+		usage := cluster.PodUsage.Get(w.State, p.Namespace, p.Name)
+		if usage == nil {
+			continue
+		}
+		var used cluster.Resources
+		for _, c := range usage.Containers {
+			if r.Container == "" || c.Name == r.Container {
+				used.CPU, used.Memory, known = used.CPU+c.CPU, used.Memory+c.Memory, true
+			}
+		}
+		peak = max(peak, used.Get(r.Resource))
+	}
+	return peak, known
+}
