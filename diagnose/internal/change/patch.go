@@ -2,13 +2,16 @@ package change
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 
+	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/words"
@@ -59,11 +62,16 @@ func (a *Applied) YAML() string {
 	if len(patch) == 0 {
 		return ""
 	}
-	text, err := yaml.JSONToYAML([]byte(patch.json()))
-	if err != nil {
-		panic(err) // JSON is YAML.
+	// JSON allows characters that YAML doesn't, so it is decoded rather than converted.
+	var tree map[string]any
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	if err := errors.Join(kjson.Unmarshal([]byte(patch.json()), &tree), encoder.Encode(tree)); err != nil {
+		panic(err) // It holds only what JSON can.
 	}
-	return string(text)
+	return text.String()
 }
 
 // patch holds the template, strategy and replicas together, so that no half-changed rollout starts.
