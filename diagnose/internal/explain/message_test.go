@@ -56,7 +56,7 @@ func TestDisagreement(t *testing.T) {
 		"0/2 nodes are available: 2 no enough nodes.":                                                      `2 "no enough nodes" where we count 0`,
 		"0/3 nodes are available: 3 Insufficient cpu.":                                                     "saw 3 nodes and there are now 2",
 	} {
-		if got := disagreement(parseMessage(text), verdicts); !strings.Contains(got, want) || (got == "") != (want == "") {
+		if got := disagreement(parseMessage(text), verdicts, func(int) bool { return false }); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("%s\n got %q\nwant %q", text, got, want)
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/whypending/whypending/diagnose/internal/report"
 	"github.com/whypending/whypending/diagnose/internal/words"
 )
@@ -28,7 +26,7 @@ func (f *Finding) schedulerView() *report.SchedulerView {
 		return nil
 	}
 	view := &report.SchedulerView{Message: text}
-	if view.Disagreement = disagreement(parseMessage(text), f.Verdicts); f.Lead.Code == "" && len(f.Verdicts) > 0 {
+	if view.Disagreement = disagreement(parseMessage(text), f.Verdicts, f.trial.Skips); f.Lead.Code == "" && len(f.Verdicts) > 0 {
 		view.Disagreement = ""
 		if _, provisioning := f.provisioning(); !provisioning && f.Pod.Nominated == "" {
 			view.Disagreement = "It refused the pod, and we find that it fits on " + words.List(f.fitting(), 3) + "."
@@ -38,10 +36,14 @@ func (f *Finding) schedulerView() *report.SchedulerView {
 }
 
 // disagreement is empty when each count in the message is ours too. A message may leave nodes out.
-func disagreement(m message, verdicts [][]report.Blocker) string {
+func disagreement(m message, verdicts [][]report.Blocker, skipped func(node int) bool) string {
 	ours := map[reason]int{}
-	for _, blockers := range verdicts {
-		countReasons(ours, blockers, m.exhaustive)
+	for i, blockers := range verdicts {
+		if skipped(i) {
+			ours[prefiltered]++
+		} else {
+			countReasons(ours, blockers, m.exhaustive)
+		}
 	}
 	var differences []string
 	for _, r := range slices.SortedFunc(maps.Keys(m.tally), func(a, b reason) int { return strings.Compare(a.String(), b.String()) }) {
@@ -61,10 +63,6 @@ func disagreement(m message, verdicts [][]report.Blocker) string {
 
 // countReasons adds what the scheduler would print for one node: the reasons of the first filter that fails.
 func countReasons(tally map[reason]int, blockers []report.Blocker, exhaustive bool) {
-	if slices.ContainsFunc(blockers, func(b report.Blocker) bool { return b.Key == metav1.ObjectNameField }) {
-		tally[prefiltered]++
-		return
-	}
 	var last reason
 	for i := range blockers {
 		b, first := &blockers[i], blockers[0].Code
