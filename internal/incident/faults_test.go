@@ -213,10 +213,15 @@ func TestAStalledLeaderStoresNoIntent(t *testing.T) {
 
 func TestNothingIsDecidedFromAStaleCache(t *testing.T) {
 	timeline(t, func(s *stage) {
-		s.alerted()
+		leader := s.alerted()
 		s.set(func() { s.stale = errors.New("the API server is down") })
 		s.edit("web", scheduled)
+		s.wait(5 * time.Second)
+		ledDuringABlip := leader.leading.Load() != nil
 		s.after(time.Hour, anAlert, itsDetails)
+		if !ledDuringABlip || leader.leading.Load() != nil {
+			t.Error("it should lead through a blip, and not through an outage")
+		}
 		s.set(func() { s.stale = nil })
 		s.after(20*time.Second, isResolved, itsDetails)
 	})

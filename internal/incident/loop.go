@@ -69,6 +69,9 @@ func (l *Loop) Options() diagnose.Options {
 	return options
 }
 
+// staleLimit is how long a leader sits out a stale cache before it lets another replica try.
+const staleLimit = 15 * time.Second
+
 var errStale = errors.New("the cache is stale")
 
 // Run competes for the lease and leads while it holds it. When ctx ends it finishes the call to
@@ -154,12 +157,15 @@ func (l *Loop) serveTerm(ctx context.Context, records *ledger) error {
 	running.Go(func() { l.Signals.Consume(ctx, l.Config.Cluster.Name, tracker.receive) })
 	running.Go(func() { courier.run(ctx) })
 	running.Go(func() { l.compact(ctx) })
+	freshAt := time.Now()
 	for wait := time.Duration(0); pause(ctx, wait); wait = pollInterval {
-		if err := l.Fresh(); err != nil {
+		if err := l.Fresh(); err == nil {
+			tracker.pass(ctx)
+			courier.wake()
+			freshAt = time.Now()
+		} else if time.Since(freshAt) > staleLimit {
 			return fmt.Errorf("%w: %w", errStale, err)
 		}
-		tracker.pass(ctx)
-		courier.wake()
 	}
 	return nil
 }
