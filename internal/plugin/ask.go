@@ -126,6 +126,9 @@ func withChoices(err error) error {
 		return err
 	}
 	var choices strings.Builder
+	if !target.Ambiguous {
+		choices.WriteString("\nDid you mean:")
+	}
 	for _, w := range target.Choices {
 		choices.WriteString("\n  " + argumentsFor(w))
 	}
@@ -142,7 +145,7 @@ func (a *app) print(answer *diagnose.Answer) error {
 		err = writeJSON(a.Out, answer)
 	} else {
 		err = writeText(a.Out, answer, layout{
-			style:    styleFor(a.Out, a.color.value),
+			style:    styleFor(terminalWidth(a.Out), a.color.value),
 			details:  a.details,
 			allNodes: a.allNodes,
 		})

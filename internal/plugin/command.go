@@ -114,6 +114,8 @@ name. With no TARGET, each stuck workload is reported.`,
 	a.sourceFlags(root)
 	a.questionFlags(root)
 	root.Flags().BoolVar(&a.live, "live", false, "take -f as manifests, and ask whether they would fit the live cluster")
+	// Without this cobra would take -v, which is verbosity to kubectl users.
+	root.Flags().Bool("version", false, "print the version")
 	root.AddCommand(a.whatIfCommand(), a.snapshotCommand(), versionCommand(), optionsCommand(a.kubectlFlags(root)))
 	return root
 }

@@ -26,8 +26,8 @@ type style struct {
 	width int
 }
 
-func styleFor(w io.Writer, when string) style {
-	width := terminalWidth(w)
+// styleFor takes a width of 0 for anything but a terminal.
+func styleFor(width int, when string) style {
 	auto := width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return style{colour: when == "always" || when == "auto" && auto, width: min(width, maxWidth)}
 }
