@@ -16,10 +16,8 @@ type Incident struct {
 	Cluster string
 	Report  *diagnose.Report
 	// Owner is mentioned if it is a user's or a user group's ID (U…, W…, S…), and else only named.
-	Owner string
-	Links []Link
-	// Stale, when set, is a sentence that says why the cluster's cache may be out of date.
-	Stale   string
+	Owner   string
+	Links   []Link
 	Snoozed Snoozed
 }
 
@@ -38,7 +36,6 @@ func Alert(in Incident) Message {
 	return message(
 		summary(in.Cluster, in.Report),
 		card.Note(contacts([]string{in.Owner}, in.Links)...),
-		staleNote(in.Stale),
 		in.Snoozed.note(),
 		card.Row(
 			about.button("Re-check", Recheck),
@@ -69,7 +66,6 @@ func Reminder(in Incident) Message {
 	return message(
 		card.Paragraph(card.Essential, in.news("⏰ ", "Still stuck")...),
 		card.Note(contacts([]string{in.Owner}, nil)...),
-		staleNote(in.Stale),
 		card.Row(in.Snoozed.button(in.about())),
 	)
 }
@@ -83,7 +79,7 @@ func (in Incident) news(icon, title string) []card.Line {
 }
 
 func (in Incident) explained(lead ...card.Line) Message {
-	blocks := card.Card{card.Paragraph(card.Essential, lead...), staleNote(in.Stale)}
+	blocks := card.Card{card.Paragraph(card.Essential, lead...)}
 	return message(append(blocks, explanation(in.about(), in.Report)...)...)
 }
 
@@ -129,15 +125,11 @@ func Resolved(r Resolution) Message {
 	)
 }
 
-func formerCause(cause string) card.Block { return labelledNote("Was: ", cause) }
-
-func staleNote(stale string) card.Block { return labelledNote("⚠️ ", stale) }
-
-func labelledNote(label, text string) card.Block {
-	if text == "" {
+func formerCause(cause string) card.Block {
+	if cause == "" {
 		return card.Note()
 	}
-	return card.Note(card.Line{card.Text(label + text)})
+	return card.Note(card.Line{card.Text("Was: " + cause)})
 }
 
 func (s Snoozed) note() card.Block {

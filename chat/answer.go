@@ -30,6 +30,15 @@ func Answer(request Request, r *diagnose.Report) Message {
 // List shows workloads, or clusters, each with a button that asks the request about it alone.
 // total counts those that members leaves out, too.
 func List(request Request, title string, members []Member, total int) Message {
+	return message(append(listing(request, title, members, total), request.closing()...)...)
+}
+
+// Choices is a List that asks which was meant. Being no answer, it can't be shared.
+func Choices(request Request, title string, members []Member, total int) Message {
+	return message(listing(request, title, members, total)...)
+}
+
+func listing(request Request, title string, members []Member, total int) card.Card {
 	blocks := card.Card{card.Paragraph(card.Essential, card.Lines(title)...)}
 	members = members[:min(len(members), ListRows)]
 	for _, m := range members {
@@ -40,7 +49,7 @@ func List(request Request, title string, members []Member, total int) Message {
 			card.Text(workloads(total-len(members)) + " more. Narrow it down with "), card.Code("-n NAMESPACE"), card.Text(" or a name."),
 		}))
 	}
-	return message(append(blocks, request.closing()...)...)
+	return blocks
 }
 
 func (m Member) row(request Request) card.Block {

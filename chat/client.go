@@ -29,8 +29,6 @@ type Config struct {
 	AppToken string
 	// APIURL is the Web API's base; Slack's own when empty.
 	APIURL string
-	// Unpaced sends calls as fast as they come, for a test server. Retry-After still holds.
-	Unpaced bool
 	// OnError, if set, is told of each call that failed, for metrics.
 	OnError func(context.Context, *Error)
 }
@@ -56,7 +54,7 @@ func NewClient(config Config) *Client {
 			slack.OptionHTTPClient(web),
 			slack.OptionAppLevelToken(config.AppToken),
 			slack.OptionAPIURL(strings.TrimSuffix(cmp.Or(config.APIURL, slack.APIURL), "/")+"/")),
-		pacer: pacer{unpaced: config.Unpaced, limiters: map[lane]*rate.Limiter{}, heldUntil: map[string]time.Time{}},
+		pacer: pacer{limiters: map[lane]*rate.Limiter{}, heldUntil: map[string]time.Time{}},
 	}
 }
 

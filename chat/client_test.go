@@ -16,14 +16,14 @@ import (
 )
 
 func configFor(s *slacktest.Server) chat.Config {
-	return chat.Config{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, APIURL: s.URL(), Unpaced: true}
+	return chat.Config{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, APIURL: s.URL()}
 }
 
 func newSlack(t *testing.T) (*slacktest.Server, *chat.Client) {
 	t.Helper()
 	s := slacktest.New(t)
 	s.LiftRates()
-	return s, chat.NewClient(configFor(s))
+	return s, chat.NewClient(configFor(s)).Unpaced()
 }
 
 func post(t *testing.T, to chat.Poster, mark string, m chat.Message) chat.Ref {
@@ -45,6 +45,7 @@ func wantFailure(t *testing.T, err error, kind chat.Failure) chat.Error {
 }
 
 func TestPostReplyAndEditByChannelName(t *testing.T) {
+	t.Parallel()
 	s, client := newSlack(t)
 	ref, err := client.Post(t.Context(), "#"+slacktest.ChannelName, "a", chat.Notice("first"))
 	if err != nil {
@@ -67,6 +68,7 @@ func TestPostReplyAndEditByChannelName(t *testing.T) {
 }
 
 func TestFailuresAreClassified(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		fault slacktest.Fault
 		want  chat.Failure
@@ -94,6 +96,7 @@ func TestFailuresAreClassified(t *testing.T) {
 }
 
 func TestARefusedConnectionPostedNothing(t *testing.T) {
+	t.Parallel()
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	_, err := chat.NewClient(chat.Config{BotToken: "xoxb-secret", APIURL: closed.URL}).Post(t.Context(), "C1", "a", chat.Notice("x"))
@@ -104,6 +107,7 @@ func TestARefusedConnectionPostedNothing(t *testing.T) {
 }
 
 func TestRetryAfterHoldsThatMethodAlone(t *testing.T) {
+	t.Parallel()
 	s, client := newSlack(t)
 	ref := post(t, client, "a", chat.Notice("x"))
 	s.FailNext("chat.update", slacktest.Fault{Status: 429, RetryAfter: 600})
@@ -119,16 +123,16 @@ func TestRetryAfterHoldsThatMethodAlone(t *testing.T) {
 }
 
 func TestPacedPostsAreNeverThrottled(t *testing.T) {
+	t.Parallel()
 	s := slacktest.New(t)
-	config := configFor(s)
-	config.Unpaced = false
-	client := chat.NewClient(config)
+	client := chat.NewClient(configFor(s))
 	for i := range 8 {
 		post(t, client, fmt.Sprint(i), chat.Notice("x"))
 	}
 }
 
 func TestAPostThatFailedAfterSucceedingIsFound(t *testing.T) {
+	t.Parallel()
 	s, client := newSlack(t)
 	s.FailNext("chat.postMessage", slacktest.FailAfterSuccess)
 	since := time.Now()
@@ -149,6 +153,7 @@ func TestAPostThatFailedAfterSucceedingIsFound(t *testing.T) {
 }
 
 func TestFindSaysWhenItCannotTell(t *testing.T) {
+	t.Parallel()
 	s, client := newSlack(t)
 	ref := post(t, client, "a", chat.Notice("x"))
 	_, _, err := client.Find(t.Context(), "#alerts", "a", time.Now())
@@ -165,6 +170,7 @@ func TestFindSaysWhenItCannotTell(t *testing.T) {
 }
 
 func TestADeletedAlertIsGone(t *testing.T) {
+	t.Parallel()
 	s, client := newSlack(t)
 	ref := post(t, client, "a", chat.Notice("x"))
 	s.Delete(s.All()[0])
@@ -177,6 +183,7 @@ func TestADeletedAlertIsGone(t *testing.T) {
 }
 
 func TestRefusedBlocksGoAsText(t *testing.T) {
+	t.Parallel()
 	s, client := newSlack(t)
 	details := chat.Details(chat.Incident{Report: hugeReport()})
 	refusal := slacktest.Fault{Code: "invalid_blocks"}
@@ -195,6 +202,7 @@ func TestRefusedBlocksGoAsText(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
+	t.Parallel()
 	type setup func(*slacktest.Server, *chat.Config)
 	for name, test := range map[string]struct {
 		setup setup
@@ -230,6 +238,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestTerminalIndentsReplies(t *testing.T) {
+	t.Parallel()
 	var out strings.Builder
 	terminal := chat.NewTerminal(&out)
 	ref := post(t, terminal, "a", chat.Notice("alert\x1b[2J"))

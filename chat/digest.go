@@ -28,7 +28,6 @@ type Group struct {
 	// Took is how long the group was stuck. It is shown once every member has ended.
 	Took    time.Duration
 	Links   []Link
-	Stale   string
 	Snoozed Snoozed
 }
 
@@ -69,7 +68,6 @@ func Digest(g Group) Message {
 		card.Paragraph(card.Essential, append([]card.Line{first}, card.Lines(g.Cause, g.Action)...)...),
 		rows,
 		card.Note(contacts(owners(stuck), g.Links)...),
-		staleNote(g.Stale),
 		g.Snoozed.note(),
 		card.Row(about.button("Re-check", Recheck), about.button("Explain each", Explain), g.Snoozed.button(about)),
 	)
@@ -82,7 +80,6 @@ func DigestReminder(g Group) Message {
 	return message(
 		card.Paragraph(card.Essential, append([]card.Line{first}, card.Lines(g.Cause, g.Action)...)...),
 		card.Note(contacts(owners(stuck), nil)...),
-		staleNote(g.Stale),
 		card.Row(g.Snoozed.button(g.about())),
 	)
 }

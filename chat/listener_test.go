@@ -83,6 +83,7 @@ func wantPrivate(t *testing.T, m slacktest.Message, texts ...string) {
 }
 
 func TestCommands(t *testing.T) {
+	t.Parallel()
 	overBoth(t, func(t *testing.T, transport string) {
 		s := listen(t, transport, echo)
 		wantPrivate(t, s.Type("/whypending a+b 100%"), `explain "a+b 100%"`, "by U0ONCALL in C0ALERTS, outsider=false")
@@ -92,6 +93,7 @@ func TestCommands(t *testing.T) {
 }
 
 func TestButtons(t *testing.T) {
+	t.Parallel()
 	overBoth(t, func(t *testing.T, transport string) {
 		s := listen(t, transport, echo)
 		alert, details := s.alert(t)
@@ -108,6 +110,7 @@ func TestButtons(t *testing.T) {
 }
 
 func TestShareReplacesThePrivateAnswer(t *testing.T) {
+	t.Parallel()
 	overBoth(t, func(t *testing.T, transport string) {
 		s := listen(t, transport, echo)
 		shared := s.Click(s.Type("/whatif cpu=1"), "Share to channel")
@@ -120,6 +123,7 @@ func TestShareReplacesThePrivateAnswer(t *testing.T) {
 }
 
 func TestARefusalIsNeverShared(t *testing.T) {
+	t.Parallel()
 	s := listen(t, "http", func(r chat.Request) chat.Response {
 		if r.Share {
 			return chat.Response{Message: chat.Notice("refused")}
@@ -130,6 +134,7 @@ func TestARefusalIsNeverShared(t *testing.T) {
 }
 
 func TestForm(t *testing.T) {
+	t.Parallel()
 	overBoth(t, func(t *testing.T, transport string) {
 		s := listen(t, transport, echo)
 		alert, _ := s.alert(t)
@@ -157,6 +162,7 @@ func TestForm(t *testing.T) {
 }
 
 func TestSlowAnswersAreAcknowledgedFirst(t *testing.T) {
+	t.Parallel()
 	overBoth(t, func(t *testing.T, transport string) {
 		s := listen(t, transport, func(r chat.Request) chat.Response {
 			<-time.After(3200 * time.Millisecond) // Longer than Slack waits.
@@ -171,6 +177,7 @@ func TestSlowAnswersAreAcknowledgedFirst(t *testing.T) {
 }
 
 func TestAnswersSurviveFaults(t *testing.T) {
+	t.Parallel()
 	s := listen(t, "socket", func(r chat.Request) chat.Response {
 		if r.Text == "panic" {
 			panic("bug")
@@ -188,6 +195,7 @@ func TestAnswersSurviveFaults(t *testing.T) {
 }
 
 func TestARefusedAppTokenStopsTheSocket(t *testing.T) {
+	t.Parallel()
 	config := configFor(slacktest.New(t))
 	config.AppToken = "xapp-old"
 	err := chat.NewListener(chat.NewClient(config), handler(echo), slog.New(slog.DiscardHandler)).RunSocket(t.Context())
@@ -195,6 +203,7 @@ func TestARefusedAppTokenStopsTheSocket(t *testing.T) {
 }
 
 func TestHTTPRefusals(t *testing.T) {
+	t.Parallel()
 	s := listen(t, "http", func(chat.Request) chat.Response {
 		t.Error("a refused request reached the handler")
 		return chat.Response{}
@@ -227,6 +236,7 @@ func TestHTTPRefusals(t *testing.T) {
 }
 
 func TestOverloadIsRefusedAndTheRestDrains(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	s := listen(t, "http", func(r chat.Request) chat.Response {
 		<-release

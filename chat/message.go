@@ -22,13 +22,10 @@ func message(blocks ...card.Block) Message { return Message{card.Card(blocks).Fi
 // String renders the message for a terminal.
 func (m Message) String() string { return m.card.String() }
 
-// Fingerprint is equal for messages that look the same.
-func (m Message) Fingerprint() string { return hash(m.encoded()) }
-
 // age also matches "for 500m CPU", and captures the unit so that it can be told apart.
 var age = regexp.MustCompile(`\b(?:for|in|after) (?:\d+[smhd])+\b( (?i:cpu|more|of)\b)?|\b(?:\d+[smhd])+ (?:ago|old)\b`)
 
-// Gist is like Fingerprint, but stays the same while only ages such as "for 12m" move.
+// Gist is a hash that is equal for messages that look the same, ages such as "for 12m" aside.
 func (m Message) Gist() string {
 	return hash(age.ReplaceAllFunc(m.encoded(), func(match []byte) []byte {
 		if unit := age.FindSubmatch(match)[1]; unit != nil {

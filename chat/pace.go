@@ -45,6 +45,7 @@ func (l lane) limiter() *rate.Limiter {
 
 // pacer keeps calls within Slack's rates, and away from a method that Slack has told us to leave.
 type pacer struct {
+	// unpaced is for tests. Retry-After still holds.
 	unpaced bool
 
 	mu        sync.Mutex

@@ -71,6 +71,9 @@ func section(s diagnose.Section, rank card.Rank) card.Card {
 	return card.Card{{Kind: card.Table, Rank: rank, Title: s.Title, Lines: card.Lines(s.Table...)}, prose}
 }
 
+// fixesInFull is how many fixes show their commands. The others' are in their what-ifs.
+const fixesInFull = 3
+
 func fix(about Request, position int, f diagnose.Fix) card.Card {
 	about.Text = strings.Join(f.WhatIf, " ")
 	rank := rankAt(position, 1)
@@ -81,6 +84,9 @@ func fix(about Request, position int, f diagnose.Fix) card.Card {
 	text := card.Paragraph(rank, append(lines, card.Lines(f.Notes...)...)...)
 	if about.Workload != (diagnose.Workload{}) {
 		text.Buttons = []card.Button{about.button("Show what-if", WhatIf)}
+	}
+	if position >= fixesInFull && len(text.Buttons) > 0 {
+		return card.Card{text}
 	}
 	blocks := card.Card{text, {Kind: card.Script, Rank: rank, Lines: card.Lines(f.Commands...)}}
 	// The others' YAML would bury the choice between fixes.

@@ -2,9 +2,11 @@ package chat
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"testing"
 
+	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
 )
 
@@ -30,6 +32,47 @@ func TestVersion1Opens(t *testing.T) {
 	if _, err := decodeButton(`{"action":"snooze","v":2}`); err == nil {
 		t.Error("a later version was read as this one")
 	}
+}
+
+// Whatever is typed into the form, a mistake is laid at a field that exists, and the rest parses.
+func FuzzForm(f *testing.F) {
+	f.Add(formV1, "1200m", "maxUnavailable=2")
+	f.Add(formV1, "1 200m --cluster x", "“tolerate=a”")
+	f.Fuzz(func(t *testing.T, stored, value, other string) {
+		var state formState
+		if json.Unmarshal([]byte(stored), &state) != nil {
+			return
+		}
+		fields := []string{}
+		changes, wrong, err := state.changes(func(field string) string {
+			if fields = append(fields, field); field == otherField {
+				return other
+			}
+			return value
+		})
+		if err != nil && !slices.Contains(fields, wrong) {
+			t.Errorf("%v is shown at %q, which is not among %q", err, wrong, fields)
+		}
+		if err != nil || len(changes) == 0 {
+			return
+		}
+		if _, err := diagnose.ParseChanges(changes); err != nil {
+			t.Errorf("%q was accepted: %v", changes, err)
+		}
+	})
+}
+
+var onlyAMention = regexp.MustCompile(`^[^<>]*(<(@|!subteam\^)[A-Z0-9]+>)?[^<>]*$`)
+
+func FuzzOwner(f *testing.F) {
+	for _, owner := range []string{"U012AB", "<!subteam^S012AB|@sre>", "<!channel>", "U1> <!here"} {
+		f.Add(owner)
+	}
+	f.Fuzz(func(t *testing.T, owner string) {
+		if sent := message(card.Note(contacts([]string{owner}, nil)...)).card.Fallback(); !onlyAMention.MatchString(sent) {
+			t.Errorf("%q is sent as %q", owner, sent)
+		}
+	})
 }
 
 func FuzzButton(f *testing.F) {

@@ -41,6 +41,7 @@ func TestAlertFromStuckPodToResolved(t *testing.T) {
 		alertMustSay(t, user.Type("/whypending batch/report-gen"), "5 of 6 running")
 		alertMustSay(t, user.Type("/whatif cpu=1200m"), `5 \+ 0 \+ 1`, `(?i)no headroom[^\n]*node-a|node-a[^\n]*no headroom`)
 		alertMustSay(t, user.Type("/whypending batch/report-gem"), "report-gem", "report-gen")
+		alertMustSay(t, user.Type("/whypending zzz"), "zzz", "(?i)check the name|what is stuck")
 		alertMustSay(t, user.Type("/whatif cpu=lots"), "lots", `\d+m`)
 	}
 	status, _, err := slacktest.PostSigned(bot.URL+"/slack/commands", "another secret", time.Now(), "command=/whypending")
@@ -78,7 +79,6 @@ func TestAlertFromStuckPodToResolved(t *testing.T) {
 			t.Errorf("after SIGTERM: %v", err)
 		}
 	}
-	t.Log(r.slack.Transcript())
 }
 
 func awaitUnready(t *testing.T, s *harness.Service, check string) {

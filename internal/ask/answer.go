@@ -154,7 +154,7 @@ func (in inquiry) choices(target *diagnose.TargetError) reply {
 		return reply{Response: notFound(in.request, sentence(target.Message), choices), Missing: true, Near: choices}
 	}
 	total := len(target.Choices)
-	return reply{Response: chat.Response{Message: list(in.request, sentence(target.Message), choices, total)}, Matches: choices, Total: total}
+	return reply{Response: choose(in.request, sentence(target.Message), choices, total), Matches: choices, Total: total}
 }
 
 func (in inquiry) match(status diagnose.Status, summary diagnose.Summary) match {

@@ -49,18 +49,27 @@ func (in inquiry) listing(ctx context.Context, title string, statuses []diagnose
 }
 
 func list(r chat.Request, title string, matches []match, total int) chat.Message {
+	return chat.List(r, title, membersOf(matches), total)
+}
+
+// choose asks which of several was meant.
+func choose(r chat.Request, title string, matches []match, total int) chat.Response {
+	return chat.Response{Message: chat.Choices(r, title, membersOf(matches), total)}
+}
+
+func membersOf(matches []match) []chat.Member {
 	members := make([]chat.Member, len(matches))
 	for i, m := range matches {
 		members[i] = m.Member
 	}
-	return chat.List(r, title, members, total)
+	return members
 }
 
 func notFound(r chat.Request, text string, near []match) chat.Response {
 	if len(near) == 0 {
 		return chat.Response{Message: chat.Notice(text)}
 	}
-	return chat.Response{Message: list(r, text, near, min(len(near), chat.ListRows))}
+	return choose(r, text, near, min(len(near), chat.ListRows))
 }
 
 func stuckTitle(total int) string { return fmt.Sprintf("%d workloads are stuck, worst first:", total) }

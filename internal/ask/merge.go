@@ -61,11 +61,10 @@ func mergeMatches(r chat.Request, q query.Query, replies []reply) chat.Response 
 		matches, total = append(matches, one.Matches...), total+one.Total
 	}
 	slices.SortStableFunc(matches, worstFirst)
-	title := stuckTitle(total)
 	if q.Target != "" || len(q.Changes) > 0 {
-		title = "That could be in " + clusterNames(replies) + ". Which workload do you mean?"
+		return choose(r, "That could be in "+clusterNames(replies)+". Which workload do you mean?", matches, total)
 	}
-	return chat.Response{Message: list(r, title, matches, total), Answered: true}
+	return chat.Response{Message: list(r, stuckTitle(total), matches, total), Answered: true}
 }
 
 // worstFirst orders by the share of pods that run, as each cluster's own list does.
@@ -88,7 +87,7 @@ func mergeAnswers(r chat.Request, q query.Query, replies []reply) chat.Response 
 	for i, one := range replies {
 		choices[i].Cluster = one.cluster
 	}
-	return chat.Response{Message: list(r, "Which cluster do you mean?", choices, len(choices))}
+	return choose(r, "Which cluster do you mean?", choices, len(choices))
 }
 
 func mergeMisses(r chat.Request, q query.Query, replies []reply) chat.Response {

@@ -103,7 +103,7 @@ func commonGround(members []incident) (cause, action string) {
 	}
 	switch {
 	case all(func(f finding) bool { return f.Outlook == diagnose.Act }):
-		action = "Won't clear by itself. Explain each shows the fixes"
+		action = `Won't clear by itself. Press "Explain each" for the fixes`
 	case all(func(f finding) bool { return f.Summary.Action == first.Summary.Action }):
 		action = first.Summary.Action
 	}

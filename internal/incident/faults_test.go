@@ -2,6 +2,7 @@ package incident
 
 import (
 	"errors"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -265,4 +266,22 @@ func TestVersion1RecordsOpenWhole(t *testing.T) {
 	if _, err := decodeDocument([]byte(strings.Replace(version1["lease"], ":1,", ":2,", 1))); err == nil {
 		t.Error("a later version was read as this one")
 	}
+}
+
+// No record, however damaged, may stop a leader from planning its next steps.
+func FuzzRecords(f *testing.F) {
+	f.Add([]byte(version1["thread.t1"]), []byte(version1[workloadKey(deployment("web"))]), []byte(version1["memory"]))
+	f.Add([]byte(`{"version":1,"thread":{"replies":-9,"shown":{"edits":99}}}`), []byte(`{"version":1,"incident":{}}`), []byte(`{"version":1,"memory":{"shapes":[{}]}}`))
+	f.Fuzz(func(t *testing.T, a, b, c []byte) {
+		records, settings, now := newLedger(nil), config.Default(), time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+		records.load([]bus.Record{{Value: a}, {Value: b}, {Value: c}}, slog.New(slog.DiscardHandler))
+		views := records.views()
+		for _, v := range views {
+			if s := nextStep(settings, v, now); s == postAlert && v.finished(settings, now) {
+				t.Errorf("%+v is both due and finished", v)
+			}
+		}
+		assign("prod", records.allIncidents(), views, now)
+		records.memory.see(*records.memory.shapes(), now)
+	})
 }

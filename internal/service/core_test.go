@@ -37,7 +37,7 @@ func newRig(tb testing.TB) *rig {
 		config: config.Default(), cluster: diagnose.NewCluster(), cache: recording{}, log: slog.New(slog.DiscardHandler), now: time.Now,
 	}}
 	r.slack.LiftRates()
-	r.poster = chat.NewClient(chat.Config{BotToken: slacktest.BotToken, APIURL: r.slack.URL(), Unpaced: true})
+	r.poster = chat.NewClient(chat.Config{BotToken: slacktest.BotToken, APIURL: r.slack.URL()})
 	r.config.Slack.Channel = slacktest.Channel
 	r.config.Alerts.Grace, r.config.Alerts.ResolveAfter, r.config.Alerts.Sweep = 0, 0, 0
 	var err error

@@ -1,0 +1,96 @@
+package chat_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/diagnose"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/*.golden; read the diff afterwards")
+
+// recordedReport opens what the engine once said of the scenario one-replica-short, so that the
+// golden files change with the layout and not with the engine's wording.
+func recordedReport(t *testing.T, name string) *diagnose.Report {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + name + ".json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var answer diagnose.Answer
+	if err := json.Unmarshal(data, &answer); err != nil {
+		t.Fatal(err)
+	}
+	return answer.Reports[0]
+}
+
+func members(n int, cause string, endings ...chat.Ending) []chat.Member {
+	all := make([]chat.Member, n)
+	for i := range all {
+		all[i] = chat.Member{
+			Cluster: "prod", Workload: diagnose.Workload{Kind: "Deployment", Namespace: "shop", Name: fmt.Sprint("api-", i)},
+			Impact: "0 of 3 running, 3 Pending for 4m", Cause: cause, Owner: "S0SHOP",
+		}
+		if len(endings) > 0 {
+			all[i].Ending = endings[i%len(endings)]
+		}
+	}
+	return all
+}
+
+func TestGolden(t *testing.T) {
+	const cause = "No node has the label pool=general"
+	report := recordedReport(t, "report")
+	plain := chat.Incident{Cluster: "prod", Report: report}
+	full := chat.Incident{
+		Cluster: "prod", Report: report, Owner: "U0OWNER",
+		Links:   []chat.Link{{Label: "Dashboard", URL: "https://grafana.example.com/d/pods?a=1&b=2"}, {Label: "Runbook", URL: "https://wiki.example.com/pending"}},
+		Snoozed: chat.Snoozed{By: "U0ONCALL", Until: time.Date(2030, 1, 2, 15, 0, 0, 0, time.UTC)},
+	}
+	group := chat.Group{Cluster: "prod", Cause: cause, Action: "Won't clear by itself.", Members: members(14, cause, "", "", "", "", "", chat.Scheduled)}
+	asked := chat.Request{Action: chat.Explain, Cluster: "prod", Workload: report.Workload}
+	as := func(action chat.Action) chat.Request {
+		return chat.Request{Action: action, Cluster: "prod", Workload: report.Workload, Share: action == chat.WhatIf, Asker: chat.Asker{User: "U0ONCALL"}}
+	}
+	s, client := newSlack(t)
+	for name, m := range map[string]chat.Message{
+		"alert":           chat.Alert(plain),
+		"alert-with-all":  chat.Alert(full),
+		"details":         chat.Details(plain),
+		"cause-changed":   chat.CauseChanged(chat.Incident{Cluster: "prod", Report: smallReport()}),
+		"relapsed":        chat.Relapsed(chat.Incident{Cluster: "prod", Report: smallReport()}),
+		"reminder":        chat.Reminder(chat.Incident{Cluster: "prod", Report: report, Owner: "S0BATCH"}),
+		"resolved":        chat.Resolved(chat.Resolution{Cluster: "prod", Workload: report.Workload, Ending: chat.ScaledAway, Took: 14 * time.Minute, Cause: report.Summary.Cause}),
+		"digest":          chat.Digest(group),
+		"digest-reminder": chat.DigestReminder(group),
+		"digest-mixed":    chat.Digest(chat.Group{Cluster: "prod", Members: slices.Concat(members(1, cause), members(3, report.Summary.Cause)[1:])}),
+		"digest-resolved": chat.Digest(chat.Group{Cluster: "prod", Cause: cause, Took: time.Hour, Members: members(18, cause, chat.Scheduled, chat.Scheduled, chat.Deleted)}),
+		"recheck":         chat.Answer(as(chat.Recheck), report),
+		"all-nodes":       chat.Answer(as(chat.AllNodes), report),
+		"whatif-shared":   chat.Answer(as(chat.WhatIf), recordedReport(t, "whatif")),
+		"list":            chat.List(asked, "17 workloads are stuck, worst first:", members(2, cause), 17),
+		"choices":         chat.Choices(asked, `No workload matches "api".`, members(2, ""), 2),
+		"help":            chat.Help(),
+	} {
+		post(t, client, name, m)
+		all, path := s.All(), "testdata/"+name+".golden"
+		got := all[len(all)-1].String() + "\n"
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if diff := cmp.Diff(string(want), got); diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
