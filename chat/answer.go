@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"strconv"
+
 	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
 )
@@ -46,7 +48,7 @@ func listing(request Request, title string, members []Member, total int) card.Ca
 	}
 	if total > len(members) {
 		blocks = append(blocks, card.Note(card.Line{
-			card.Text(workloads(total-len(members)) + " more. Narrow it down with "), card.Code("-n NAMESPACE"), card.Text(" or a name."),
+			card.Text("… and " + strconv.Itoa(total-len(members)) + " more. Narrow it down with "), card.Code("-n NAMESPACE"), card.Text(" or a name."),
 		}))
 	}
 	return blocks

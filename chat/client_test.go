@@ -126,7 +126,7 @@ func TestPacedPostsAreNeverThrottled(t *testing.T) {
 	t.Parallel()
 	s := slacktest.New(t)
 	client := chat.NewClient(configFor(s))
-	for i := range 8 {
+	for i := range 7 { // One more than the server's burst.
 		post(t, client, fmt.Sprint(i), chat.Notice("x"))
 	}
 }

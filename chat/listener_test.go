@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -169,7 +170,9 @@ func TestSlowAnswersAreAcknowledgedFirst(t *testing.T) {
 			return echo(r)
 		})
 		alert, _ := s.alert(t)
-		wantPrivate(t, s.Type("/whypending"), "explain")
+		var typing sync.WaitGroup
+		defer typing.Wait()
+		typing.Go(func() { wantPrivate(t, s.Type("/whypending"), "explain") })
 		if form := s.OpenForm(alert, "What if…"); form.Fields["cpu"] != "1500m" {
 			t.Errorf("the form holds %v", form.Fields)
 		}

@@ -52,6 +52,15 @@ func TestAnyReportFits(t *testing.T) {
 	}
 }
 
+func TestAWhatIfsCommandsAreNeverCut(t *testing.T) {
+	r := smallReport()
+	command := "kubectl patch -p '" + strings.Repeat("x", 2000) + "'"
+	r.Sections = []diagnose.Section{{Title: "To apply it", Table: []string{command}}}
+	if shown := chat.Answer(chat.Request{}, r).String(); !strings.Contains(shown, command) {
+		t.Errorf("the command is not whole in:\n%s", shown)
+	}
+}
+
 func TestClusterTextCannotPingOrLink(t *testing.T) {
 	const text = "<!channel> <@U123> <https://example.com|click> ``` @here"
 	r := &diagnose.Report{

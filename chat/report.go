@@ -62,11 +62,18 @@ func rankAt(position, few int) card.Rank {
 	return card.Useful
 }
 
+// commandsTitle heads the section whose rows are a what-if's commands, which must not be cut.
+const commandsTitle = "To apply it"
+
 func section(s diagnose.Section, rank card.Rank) card.Card {
 	prose := card.Paragraph(rank, card.Lines(s.Lines...)...)
 	if len(s.Table) == 0 {
 		prose.Title = s.Title
 		return card.Card{prose}
+	}
+	if s.Title == commandsTitle {
+		prose.Rank = card.Important
+		return card.Card{{Kind: card.Script, Rank: card.Important, Title: s.Title, Lines: card.Lines(s.Table...)}, prose}
 	}
 	return card.Card{{Kind: card.Table, Rank: rank, Title: s.Title, Lines: card.Lines(s.Table...)}, prose}
 }
@@ -82,10 +89,16 @@ func fix(about Request, position int, f diagnose.Fix) card.Card {
 		lines = append(lines, card.Line{card.Text("Cost: " + f.Cost)})
 	}
 	text := card.Paragraph(rank, append(lines, card.Lines(f.Notes...)...)...)
+	if position == 0 {
+		text.Title = "Fixes, each replayed against this cluster"
+	}
 	if about.Workload != (diagnose.Workload{}) {
 		text.Buttons = []card.Button{about.button("Show what-if", WhatIf)}
 	}
 	if position >= fixesInFull && len(text.Buttons) > 0 {
+		if len(f.Commands) > 0 {
+			text.Lines = append(text.Lines, card.Lines("Its what-if has the commands.")...)
+		}
 		return card.Card{text}
 	}
 	blocks := card.Card{text, {Kind: card.Script, Rank: rank, Lines: card.Lines(f.Commands...)}}

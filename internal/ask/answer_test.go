@@ -22,7 +22,7 @@ func TestCommands(t *testing.T) {
 		"/whypending `report-gen`\u00a0—namespace batch": {"batch/report-gen: 5 of 6"},
 		"/whypending report-gen --avoid resize":          {"5 of 6", "!cpu="},
 		"/whypending -n shop":                            {"Nothing is Pending in namespace shop of prod."},
-		"/whypending report-gne":                         {"report-gne", "prod · batch/report-gen (Deployment)", "[Explain]"},
+		"/whypending report-gne":                         {"report-gne", "prod · batch/report-gen (Deployment)", "[Explain]", "![Share to channel]"},
 		"/whypending no-such-thing":                      {"no-such-thing", "what is stuck"},
 		"/whypending help":                               {"/whatif cpu=1200m", "add-nodes=GROUP:N"},
 		"/whypending --namespce x":                       {"--namespace", "help"},
@@ -36,15 +36,23 @@ func TestCommands(t *testing.T) {
 	}
 }
 
+// chat knows the engine's commands by their section's title, and shows a script whole or not at all.
+func TestAWhatIfsCommandsAreAScript(t *testing.T) {
+	answer := expect(t, ask.New(prod(t)), command("/whatif cpu=1000m maxUnavailable=2"), "kubectl", "!Fix 1")
+	if stored, _ := answer.Message.MarshalJSON(); !strings.Contains(string(stored), `"kind":"script"`) {
+		t.Errorf("no script in %s", stored)
+	}
+}
+
 func TestSeveralStuckWorkloads(t *testing.T) {
 	var pods []runtime.Object
 	for i := range 20 {
 		pods = append(pods, hugePod(fmt.Sprint("team-", i), "train"))
 	}
 	s := ask.New(prod(t, pods...))
-	expect(t, s, command("/whypending"), "21 workloads are stuck", "/train (Pod): 0 of 1 running", "64000m", "6 workloads more", "!report-gen")
+	expect(t, s, command("/whypending"), "21 workloads are stuck", "/train (Pod): 0 of 1 running", "64000m", "and 6 more", "!report-gen")
 	expect(t, s, command("/whypending -n team-3"), "team-3/train", "[All nodes]")
-	expect(t, s, command("/whypending train"), "team-0/train", "[Explain]", "team-1/train", "5 workloads more")
+	expect(t, s, command("/whypending train"), "team-0/train", "[Explain]", "team-1/train", "and 5 more", "![Share to channel]")
 	expect(t, s, command("/whatif cpu=100m"), "team-0/train", "[Show what-if]", "![All nodes]")
 }
 

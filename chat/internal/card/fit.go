@@ -172,7 +172,8 @@ func (b Block) copyable(limit int) bool {
 
 // clipLine shortens the longest span until the line fits, so that markup is never cut.
 func (b Block) clipLine(l Line) Line {
-	for len(b.lineMrkdwn(l)) > maxLine {
+	// The first test spares escaping a text that is plainly too long.
+	for len(l.raw()) > maxLine || len(b.lineMrkdwn(l)) > maxLine {
 		longest := 0
 		for i, span := range l {
 			if len(span.Text) > len(l[longest].Text) {
