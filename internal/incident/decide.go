@@ -20,6 +20,7 @@ const (
 	lowPriority  reason = "LowPriority"
 	inGrace      reason = "InGrace"
 	nodeOnItsWay reason = "NodeOnItsWay"
+	aboutToClear reason = "AboutToClear"
 	unchanged    reason = "Unchanged"
 	stillSettles reason = "Settling"
 )
@@ -49,6 +50,18 @@ const (
 	muted       chat.Ending = "alerts were turned off by annotation (the pods may still be Pending)"
 )
 
+// catchUpTime is how long the scheduler may take to use room that has just appeared. Its longest
+// backoff is 10 s, and a new node can look closed for a moment.
+const catchUpTime = 20 * time.Second
+
+// Causes that the policy knows.
+const (
+	notStarted diagnose.Code = "NotStarted"
+	preempting diagnose.Code = "Preempting"
+	// fitsButRefused is also how every stuck pod looks just before it is scheduled.
+	fitsButRefused diagnose.Code = "Unexplained"
+)
+
 // observation is a workload as the cache shows it.
 type observation struct {
 	diagnose.Status
@@ -60,8 +73,11 @@ type observation struct {
 	BoundAt time.Time
 	// ShownStuck says that Slack has yet to be told of the end of the previous incident.
 	ShownStuck bool
-	// Explain is the costly part, called only when the answer matters.
-	Explain func() finding
+	// HeldUntil is the end of the wait for a node that was lately on its way.
+	HeldUntil time.Time
+	// Explain is the costly part, called only when the answer matters. A finding is in doubt while
+	// the scheduler may yet catch up with it.
+	Explain func() (found finding, inDoubt bool)
 }
 
 func (o observation) waiting() bool    { return o.Unbound+o.Rejected > 0 }
@@ -91,13 +107,16 @@ func decideToOpen(c *config.Config, previous incident, o observation, now time.T
 	if why := reasonToIgnore(c, o, now); why != "" {
 		return previous, why
 	}
-	found := o.Explain()
+	found, inDoubt := o.Explain()
 	if found.Cause == "" {
 		return previous, nothingWaits
 	}
 	// An autoscaler that keeps trying always has a node on its way.
 	if now.Before(found.NodeDue) && now.Sub(o.since()) < 2*c.Autoscaler.ProvisionTime {
 		return previous, nodeOnItsWay
+	}
+	if inDoubt || now.Before(o.HeldUntil) {
+		return previous, aboutToClear
 	}
 	in, _ := update(incident{Workload: o.Workload, Channel: channelOf(c, o.Status), Since: o.since(), Opened: now}, o, now)
 	quick := previous.Channel == in.Channel && in.Since.Sub(previous.HealthySince) < c.Alerts.Relapse
@@ -130,8 +149,11 @@ func update(before incident, o observation, now time.Time) (incident, reason) {
 	in := before
 	in.HealthySince, in.Owner = time.Time{}, ownerOf(o.Status)
 	in.Placed, in.Wanted = o.Running+o.Starting, max(in.Wanted, o.Desired)
-	if found := o.Explain(); found.Cause != "" {
-		in.Finding = found
+	if found, inDoubt := o.Explain(); found.Cause != "" && !inDoubt {
+		in.Finding, in.Was = found, finding{}
+		if found.Cause == notStarted || found.Cause == preempting {
+			in.Was = before.blocker()
+		}
 	}
 	if in.Finding.CauseKey != before.Finding.CauseKey {
 		in.CauseSince = now
@@ -139,6 +161,7 @@ func update(before incident, o observation, now time.Time) (incident, reason) {
 	}
 	// The summary holds ages, which move at every analysis and are not worth a write.
 	before.Finding.Summary, before.Finding.NodeDue = in.Finding.Summary, in.Finding.NodeDue
+	before.Was = in.Was
 	if in != before {
 		return in, factsChanged
 	}

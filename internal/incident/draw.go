@@ -46,12 +46,12 @@ func (c *courier) drawPlain(ctx context.Context, v view) (page, error) {
 		return page{message: func(step) chat.Message {
 			return chat.Resolved(chat.Resolution{
 				Cluster: c.Config.Cluster.Name, Workload: in.Workload, Ending: in.Ending,
-				Took: in.HealthySince.Sub(in.Since), Cause: in.Finding.Summary.Cause,
+				Took: in.HealthySince.Sub(in.Since), Cause: in.blocker().Summary.Cause,
 			})
 		}}, nil
 	}
 	report := c.analyse(ctx, c.Snapshot(), in.Workload, true)
-	if report.Cause == "" {
+	if report.Cause == "" || report.Cause == fitsButRefused && in.Finding.Cause != fitsButRefused {
 		return page{}, errRecovered
 	}
 	subject := chat.Incident{
@@ -81,6 +81,10 @@ func (c *courier) drawDigest(v view) page {
 	group.Took = ended.Sub(v.members[0].Since)
 	if v.open() {
 		members = slices.DeleteFunc(members, func(m incident) bool { return !m.open() })
+	} else {
+		for i, m := range members {
+			members[i].Finding = m.blocker()
+		}
 	}
 	group.Links = sharedLinks(c.Config, members)
 	group.Cause, group.Action = commonGround(members)

@@ -250,7 +250,8 @@ var version1 = map[string]string{
 	"incident.285aaa8c40138c30de1f": `{"version":1,"incident":{"workload":{"kind":"Deployment","namespace":"shop","name":"web"},"thread":"t1","channel":"#ops","owner":"U2",` +
 		`"since":"1999-12-31T23:00:00Z","opened":"1999-12-31T23:02:00Z","backlog":true,"finding":{"cause":"Taint","causeKey":"k",` +
 		`"summary":{"impact":"i","cause":"c","shared":"s","action":"a"},"outlook":"Act","pod":"web-1","nodeDue":"1999-12-31T23:15:00Z","headline":"h","detail":"d"},` +
-		`"causeSince":"1999-12-31T23:02:00Z","placed":2,"wanted":3,"healthySince":"1999-12-31T23:30:00Z","ending":"scheduled","trace":"00-1-2-01"}}`,
+		`"causeSince":"1999-12-31T23:02:00Z","was":{"cause":"Cordoned","causeKey":"w","summary":{"impact":"i","cause":"c","shared":"s","action":"a"},"outlook":"Act","headline":"h"},` +
+		`"placed":2,"wanted":3,"healthySince":"1999-12-31T23:30:00Z","ending":"scheduled","trace":"00-1-2-01"}}`,
 }
 
 func TestVersion1RecordsOpenWhole(t *testing.T) {

@@ -6,6 +6,7 @@
 package incident
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"time"
@@ -29,6 +30,8 @@ type incident struct {
 
 	Finding    finding   `json:"finding"`
 	CauseSince time.Time `json:"causeSince"`
+	// Was is what blocked the pods, kept while they are being placed and started.
+	Was finding `json:"was,omitzero"`
 	// Placed is how many pods had a node when it was last stuck, and Wanted the most that it has
 	// asked for. They tell how it ended.
 	Placed int `json:"placed"`
@@ -42,6 +45,9 @@ type incident struct {
 
 func (in incident) open() bool  { return !in.Opened.IsZero() && in.Ending == "" }
 func (in incident) stuck() bool { return in.open() && in.HealthySince.IsZero() }
+
+// blocker is the finding for which the incident is remembered.
+func (in incident) blocker() finding { return cmp.Or(in.Was, in.Finding) }
 
 // finding is what is kept of a report.
 type finding struct {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/whypending/whypending/chat"
-	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
 )
 
@@ -29,7 +28,6 @@ const (
 var urgency = []step{lookForPost, postAlert, postRelapse, postDetails, editEnding, editFacts, postCause, postNudge, editAge}
 
 const (
-	notStarted diagnose.Code = "NotStarted"
 	// Waits that double with each use, so that whatever flaps goes quiet.
 	firstCauseWait, lastCauseWait                   = 5 * time.Second, time.Hour
 	firstEditWait, lastHeadlineWait, lastDetailWait = time.Second, 30 * time.Second, 10 * time.Minute

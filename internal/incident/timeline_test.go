@@ -86,8 +86,18 @@ func TestANodeOnItsWayHoldsTheAlertBack(t *testing.T) {
 		"it fails": {func(s *stage) {
 			s.edit("web", func(a *app) { a.nodeDue = time.Time{} })
 			s.signal(bus.FailedScaleUp, "web")
-			s.wait(2 * time.Second)
+			s.wait(catchUpTime + 2*time.Second)
 		}, []string{anAlert, itsDetails}},
+		"it is closed to the pod for a moment": {func(s *stage) {
+			s.edit("web", func(a *app) { a.nodeDue, a.cause = time.Time{}, "Taint" })
+			s.signal(bus.FailedScheduling, "web")
+			s.wait(15 * time.Second)
+			s.edit("web", func(a *app) { a.cause = "Unexplained" })
+			s.signal(bus.FailedScheduling, "web")
+			s.wait(10 * time.Second)
+			s.edit("web", scheduled)
+			s.wait(time.Hour)
+		}, nil},
 		"it is always due later": {func(s *stage) {
 			s.edit("web", func(a *app) { a.nodeDue = time.Now().Add(day) })
 			s.after(24 * time.Minute)
@@ -104,6 +114,28 @@ func TestANodeOnItsWayHoldsTheAlertBack(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Pods that get room first fit while the scheduler's refusal stands, and then take time to start.
+func TestRecoveryIsNoNewCause(t *testing.T) {
+	timeline(t, func(s *stage) {
+		s.alerted()
+		s.edit("web", func(a *app) { a.cause = "Unexplained" })
+		s.signal(bus.FailedScheduling, "web")
+		s.after(12*time.Second, anAlert+".*because cpu", itsDetails)
+		s.edit("web", func(a *app) { a.Unbound, a.Starting, a.cause = 0, 1, "NotStarted" })
+		s.after(30*time.Second, anAlert+".*NotStarted", itsDetails)
+		s.edit("web", scheduled)
+		s.after(time.Minute, isResolved+".*Was: because cpu", itsDetails)
+	})
+}
+
+func TestAPodThatFitsAndStaysRefusedIsAnnounced(t *testing.T) {
+	timeline(t, func(s *stage) {
+		s.start()
+		s.stick("web", "Unexplained")
+		s.after(due+catchUpTime, anAlert+".*Unexplained", itsDetails)
+	})
 }
 
 func TestEndings(t *testing.T) {

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -57,6 +58,18 @@ type watched struct {
 	finding    finding
 	analysedAt time.Time
 	disagrees  bool
+	heldUntil  time.Time
+	// fitsSince is when pods that the scheduler had refused were first found to fit.
+	fitsSince time.Time
+}
+
+func (w *watched) inDoubt(now time.Time) bool {
+	if w.finding.Cause != fitsButRefused {
+		w.fitsSince = time.Time{}
+		return false
+	}
+	w.fitsSince = cmp.Or(w.fitsSince, now)
+	return now.Sub(w.fitsSince) < catchUpTime
 }
 
 func newTracker(l *Loop, records *ledger) *tracker {
@@ -143,20 +156,23 @@ func (t *tracker) decideOne(ctx context.Context, status diagnose.Status, snapsho
 	ctx = trace.ContextWithRemoteSpanContext(ctx, state.span)
 	w := status.Workload
 	o := observation{
-		Status: status, NotBefore: state.notBefore, BoundAt: state.boundAt,
+		Status: status, NotBefore: state.notBefore, BoundAt: state.boundAt, HeldUntil: state.heldUntil,
 		ShownStuck: home.posted() && !home.Shown.Resolved && !home.open(),
-		Explain: func() finding {
+		Explain: func() (finding, bool) {
 			t.refresh(ctx, snapshot, status, state, home.digest() && before.open(), now)
-			return state.finding
+			return state.finding, state.inDoubt(now)
 		},
 	}
 	if before.open() && !before.stuck() {
 		_, o.PodKept = snapshot.Owner("Pod", w.Namespace, strings.TrimPrefix(before.Finding.Pod, w.Namespace+"/"), "")
 	}
 	if !o.waiting() {
-		state.notBefore = now
+		state.notBefore, state.fitsSince = now, time.Time{}
 	}
 	in, why := decide(t.Config, before, o, now)
+	if why == nodeOnItsWay {
+		state.heldUntil = slices.MinFunc([]time.Time{now.Add(catchUpTime), state.finding.NodeDue}, time.Time.Compare)
+	}
 	if why == opened {
 		in.Backlog = in.Since.Before(t.backlogBefore)
 	}
@@ -167,7 +183,7 @@ func (t *tracker) decideOne(ctx context.Context, status diagnose.Status, snapsho
 		t.records.setIncident(ctx, in, why.changes())
 	}
 	if why != state.reason && why != unchanged {
-		t.report(ctx, in, w, why)
+		t.report(ctx, w, why, state.finding.Cause)
 	}
 	state.reason, state.due = why, o.since().Add(t.Config.Alerts.Grace)
 	if why == unchanged && now.Sub(state.at) > findingLife {
@@ -175,13 +191,13 @@ func (t *tracker) decideOne(ctx context.Context, status diagnose.Status, snapsho
 	}
 }
 
-func (t *tracker) report(ctx context.Context, in incident, w diagnose.Workload, why reason) {
+func (t *tracker) report(ctx context.Context, w diagnose.Workload, why reason, cause diagnose.Code) {
 	t.metrics.decisions.Add(ctx, 1, metric.WithAttributes(attribute.String("reason", string(why))))
 	level := slog.LevelDebug
 	if slices.Contains([]reason{opened, relapsed, causeChanged, resolved, nodeOnItsWay}, why) {
 		level = slog.LevelInfo
 	}
-	t.Log.Log(ctx, level, "decided", "workload", diagnose.TargetOf(w), "reason", why, "cause", in.Finding.Cause)
+	t.Log.Log(ctx, level, "decided", "workload", diagnose.TargetOf(w), "reason", why, "cause", cause)
 }
 
 // refresh analyses a workload again if anything suggests that the last finding is out of date.
