@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/fit"
@@ -105,14 +104,6 @@ func batches(state *cluster.State, pods []*cluster.Pod) [][]*cluster.Pod {
 	if len(pods) == 0 {
 		return nil
 	}
-	var repelled []labels.Selector
-	for range state.Repellers(func(s *cluster.Spec) bool {
-		for _, term := range s.AntiAffinity {
-			repelled = append(repelled, term.Selector)
-		}
-		return false
-	}) { //nolint:revive // The callback does the work.
-	}
 	type kind struct {
 		spec   *cluster.Spec
 		labels *cluster.Labels
@@ -123,7 +114,7 @@ func batches(state *cluster.State, pods []*cluster.Pod) [][]*cluster.Pod {
 		own := kind{p.Spec, p.Labels}
 		if _, known := shared[own]; !known {
 			shared[own] = own
-			if rules := plainRules(p, repelled); rules != nil {
+			if rules := plainRules(state, p); rules != nil {
 				shared[own] = kind{spec: rules}
 			}
 		}
@@ -139,11 +130,13 @@ func batches(state *cluster.State, pods []*cluster.Pod) [][]*cluster.Pod {
 
 // plainRules reduces a pod that no other pod has a say in to what its nodes must be, or returns nil.
 // A zone holds thousands of workloads, and only a few such sets of rules.
-func plainRules(p *cluster.Pod, repelled []labels.Selector) *cluster.Spec {
+func plainRules(state *cluster.State, p *cluster.Pod) *cluster.Spec {
 	spec := p.Spec.Decode()
 	social := spec.Affinity != nil && (spec.Affinity.PodAffinity != nil || spec.Affinity.PodAntiAffinity != nil) ||
-		slices.ContainsFunc(spec.TopologySpreadConstraints, IsHard) ||
-		slices.ContainsFunc(repelled, func(s labels.Selector) bool { return s.Matches(p.Labels) })
+		slices.ContainsFunc(spec.TopologySpreadConstraints, IsHard)
+	for range state.Repellers(p.Labels) {
+		return nil
+	}
 	if social || len(p.Claims)+len(p.Devices)+len(p.Spec.Disks) > 0 {
 		return nil
 	}

@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 )
 
 // Labels is a set of labels in a namespace, shared by all the pods that carry it.
@@ -128,20 +127,14 @@ func (s *State) Matching(namespace string, selector labels.Selector) iter.Seq[*P
 
 // startingPoints picks the index runs that hold every set which the selector could match.
 func startingPoints(namespace string, selector labels.Selector) []labelEntry {
-	requirements, selectable := selector.Requirements()
-	if !selectable {
-		return nil
-	}
-	for _, r := range requirements {
-		if op := r.Operator(); op == selection.Equals || op == selection.In {
-			var points []labelEntry
-			for value := range r.Values() {
-				points = append(points, labelEntry{set: &Labels{namespace: namespace, pairs: []string{r.Key(), value}}})
-			}
-			return points
+	var points []labelEntry
+	for _, label := range requiredLabels(selector) {
+		if label == (Ref{}) {
+			return []labelEntry{{set: &Labels{namespace: namespace}, pair: -2}}
 		}
+		points = append(points, labelEntry{set: &Labels{namespace: namespace, pairs: []string{label.Kind, label.Name}}})
 	}
-	return []labelEntry{{set: &Labels{namespace: namespace}, pair: -2}}
+	return points
 }
 
 func (s *State) carrying(set *Labels) iter.Seq[*Pod] {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -21,6 +22,8 @@ type Node struct {
 	// LowestPriority is the lowest among its pods.
 	LowestPriority int32
 	Pods           []*Pod
+	// Zone is its zone label, under the present or the older key.
+	Zone string
 	// Object keeps the metadata, the spec, capacity, allocatable and conditions.
 	// It is nil for a node that pods name and that has not arrived.
 	Object *corev1.Node
@@ -55,7 +58,13 @@ func (n *Node) described(object *corev1.Node) *Node {
 	next := *n
 	next.Object, next.Labels, next.Taints = object, object.Labels, object.Spec.Taints
 	next.Cordoned, next.Allocatable = object.Spec.Unschedulable, ResourcesOf(object.Status.Allocatable)
+	next.Zone = ZoneOf(object.Labels)
 	return &next
+}
+
+// ZoneOf reads the zone from a node's labels.
+func ZoneOf(labels map[string]string) string {
+	return cmp.Or(labels[corev1.LabelTopologyZone], labels[corev1.LabelFailureDomainBetaZone])
 }
 
 // Free is the allocatable amount that no pod has requested. It is negative on an overcommitted node.
@@ -117,13 +126,20 @@ func (s *State) Nodes() []*Node {
 
 // SetNode adds a node or changes one; its pods stay. To change one, pass a DeepCopy of its Object.
 func (s *State) SetNode(full *corev1.Node) {
-	s.putNode(s.nodeOrPlaceholder(full.Name).described(reduceNode(full)))
+	was := s.nodeOrPlaceholder(full.Name)
+	n := was.described(reduceNode(full))
+	if was.Object == nil {
+		s.topologies = s.topologies.with(n.Name)
+	} else if !maps.Equal(was.Labels, n.Labels) {
+		s.topologies = &topologies{}
+	}
+	s.putNode(n)
 }
 
 // DeleteNode removes a node. Its pods stay until they are deleted too, and count for nothing.
 func (s *State) DeleteNode(name string) {
 	gone := *s.nodeOrPlaceholder(name)
-	gone.Object = nil
+	gone.Object, s.topologies = nil, &topologies{}
 	s.putNode(&gone)
 }
 

@@ -16,6 +16,9 @@ func (s *State) SetPod(p *Pod) {
 				s.labelSets.Set(e)
 			}
 		}
+		for _, r := range repellersOf(p) {
+			s.repellers.Set(r)
+		}
 		s.putNode(s.nodeOrPlaceholder(p.Node).With(p))
 	}
 	for _, index := range s.indexesOf(p) {
@@ -38,6 +41,9 @@ func (s *State) DeletePod(namespace, name string) {
 				s.labelSets.Delete(e)
 			}
 		}
+		for _, r := range repellersOf(p) {
+			s.repellers.Delete(r)
+		}
 		s.putNode(s.nodeOrPlaceholder(p.Node).Without(p))
 	}
 }
@@ -52,9 +58,6 @@ func (s *State) indexesOf(p *Pod) []*btree.BTreeG[*Pod] {
 	}
 	if p.Node != "" {
 		indexes = append(indexes, s.byLabels)
-		if len(p.Spec.AntiAffinity) > 0 {
-			indexes = append(indexes, s.repellers)
-		}
 	}
 	return indexes
 }
@@ -92,20 +95,3 @@ func (s *State) Pending() iter.Seq[*Pod] { return s.pending.Scan }
 
 // Nominated yields the unbound pods for which the scheduler is clearing a node.
 func (s *State) Nominated() iter.Seq[*Pod] { return s.nominated.Scan }
-
-// Repellers yields the bound pods with required anti-affinity whose Spec is wanted.
-// It asks once for each Spec, however many replicas have it.
-func (s *State) Repellers(wanted func(*Spec) bool) iter.Seq[*Pod] {
-	return func(yield func(*Pod) bool) {
-		var last *Spec
-		var want bool
-		for p := range s.repellers.Scan {
-			if p.Spec != last {
-				last, want = p.Spec, wanted(p.Spec)
-			}
-			if want && !yield(p) {
-				return
-			}
-		}
-	}
-}

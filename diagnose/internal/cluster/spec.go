@@ -13,7 +13,6 @@ import (
 // Spec is the part of a pod's spec that scheduling reads, shared by all the pods that have it.
 // Its fields are what other pods' filters need; the rest stays encoded until someone asks.
 type Spec struct {
-	id      uint64
 	encoded string
 
 	// Requests includes one pod slot.
@@ -101,8 +100,8 @@ func (s *Spec) Decode() *corev1.PodSpec {
 	return &spec
 }
 
-func buildSpec(encoded string, id uint64) *Spec {
-	s := &Spec{id: id, encoded: encoded}
+func buildSpec(encoded string, _ uint64) *Spec {
+	s := &Spec{encoded: encoded}
 	spec := s.Decode()
 	s.Requests = ResourcesOf(RequestsOf(spec))
 	s.Requests.Pods = 1

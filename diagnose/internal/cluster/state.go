@@ -20,13 +20,15 @@ type State struct {
 	mu       sync.Mutex
 	nodeList []*Node
 
+	topologies *topologies
+
 	nodes     *btree.Map[string, *Node]
 	pods      *btree.BTreeG[*Pod]
 	byOwner   *btree.BTreeG[*Pod]
 	byLabels  *btree.BTreeG[*Pod]
 	pending   *btree.BTreeG[*Pod]
 	nominated *btree.BTreeG[*Pod]
-	repellers *btree.BTreeG[*Pod]
+	repellers *btree.BTreeG[repeller]
 	labelSets *btree.BTreeG[labelEntry]
 	objects   *btree.BTreeG[entry]
 	children  *btree.BTreeG[*Owner]
@@ -38,10 +40,11 @@ type State struct {
 // New returns an empty cluster.
 func New() *State {
 	return &State{
-		nodes:     &btree.Map[string, *Node]{},
-		pods:      newTree(byKey),
-		pending:   newTree(byKey),
-		nominated: newTree(byKey),
+		topologies: &topologies{},
+		nodes:      &btree.Map[string, *Node]{},
+		pods:       newTree(byKey),
+		pending:    newTree(byKey),
+		nominated:  newTree(byKey),
 		byOwner: newTree(func(a, b *Pod) int {
 			if c := compareRefs(a.Namespace, a.Owner, b.Namespace, b.Owner); c != 0 {
 				return c
@@ -54,7 +57,7 @@ func New() *State {
 			}
 			return byKey(a, b)
 		}),
-		repellers: newTree(func(a, b *Pod) int { return cmp.Or(cmp.Compare(a.Spec.id, b.Spec.id), byKey(a, b)) }),
+		repellers: newTree(compareRepellers),
 		labelSets: newTree(compareLabelEntries),
 		objects:   newTree(compareEntries),
 		children: newTree(func(a, b *Owner) int {
@@ -72,6 +75,7 @@ func (s *State) Fork() *State {
 	defer s.mu.Unlock()
 	return &State{
 		nodeList:   s.nodeList,
+		topologies: s.topologies,
 		nodes:      s.nodes.Copy(),
 		pods:       s.pods.Copy(),
 		byOwner:    s.byOwner.Copy(),

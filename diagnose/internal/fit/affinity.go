@@ -19,66 +19,58 @@ type affinityFilter struct {
 	attractsSelf bool
 }
 
-// occupancy lists the pods that a term is about, by their node's value of its topology key.
+// occupancy lists the pods that a term is about, by their node's domain.
 type occupancy struct {
 	*cluster.Term
+	*topology
 	text string
-	pods map[string][]*cluster.Pod
+	pods map[int32][]*cluster.Pod
 }
 
-func newOccupancy(term *cluster.Term) *occupancy {
-	return &occupancy{Term: term, text: selectorText(term), pods: map[string][]*cluster.Pod{}}
+func (f *affinityFilter) newOccupancy(term *cluster.Term) *occupancy {
+	return &occupancy{Term: term, topology: f.t.topology(term.TopologyKey), text: selectorText(term), pods: map[int32][]*cluster.Pod{}}
 }
 
 func selectorText(term *cluster.Term) string { return cmp.Or(term.Selector.String(), "any labels") }
 
-func (o *occupancy) note(p *cluster.Pod, n *cluster.Node, delta int) {
-	value, labelled := n.Labels[o.TopologyKey]
-	if !labelled {
+func (o *occupancy) note(p *cluster.Pod, node, delta int) {
+	domain := o.domain(node)
+	if domain == cluster.NoDomain {
 		return
 	}
-	pods := o.pods[value]
+	pods := o.pods[domain]
 	if delta > 0 {
-		o.pods[value] = append(pods, p)
+		o.pods[domain] = append(pods, p)
 	} else if i := slices.Index(pods, p); i >= 0 {
-		if o.pods[value] = slices.Delete(pods, i, i+1); len(pods) == 1 {
-			delete(o.pods, value)
+		if o.pods[domain] = slices.Delete(pods, i, i+1); len(pods) == 1 {
+			delete(o.pods, domain)
 		}
 	}
-}
-
-// at returns the node's domain, and one of the pods in it.
-func (o *occupancy) at(n *cluster.Node) (value string, occupant *cluster.Pod, labelled bool) {
-	value, labelled = n.Labels[o.TopologyKey]
-	if pods := o.pods[value]; labelled && len(pods) > 0 {
-		occupant = pods[0]
-	}
-	return value, occupant, labelled
 }
 
 func newAffinityFilter(t *Trial) *affinityFilter {
 	f := &affinityFilter{t: t}
 	if a := t.spec.Affinity; a != nil && a.PodAffinity != nil {
 		for _, term := range cluster.Terms(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) {
-			f.attract = append(f.attract, newOccupancy(&term))
+			f.attract = append(f.attract, f.newOccupancy(&term))
 		}
 	}
 	if len(f.attract) > 0 {
 		f.attractsSelf = f.attracts(t.pod)
-		for p, n := range f.matching(f.attract[0].Term) {
-			f.noteAttraction(p, n, +1)
+		for p, node := range f.matching(f.attract[0].Term) {
+			f.noteAttraction(p, node, +1)
 		}
 	}
 	for i := range t.pod.Spec.AntiAffinity {
-		o := newOccupancy(&t.pod.Spec.AntiAffinity[i])
-		for p, n := range f.matching(o.Term) {
-			o.note(p, n, +1)
+		o := f.newOccupancy(&t.pod.Spec.AntiAffinity[i])
+		for p, node := range f.matching(o.Term) {
+			o.note(p, node, +1)
 		}
 		f.avoid = append(f.avoid, o)
 	}
-	for p := range t.state.Repellers(f.repels) {
+	for p := range t.state.Repellers(t.pod.Labels) {
 		if i := t.Index(p.Node); i >= 0 {
-			f.noteRepulsion(p, t.nodes[i], +1)
+			f.noteRepulsion(p, i, +1)
 		}
 	}
 	return f
@@ -89,11 +81,11 @@ func (f *affinityFilter) idle() bool {
 	return len(f.attract)+len(f.avoid) == 0 && !slices.ContainsFunc(f.repelled, func(o *occupancy) bool { return len(o.pods) > 0 })
 }
 
-func (f *affinityFilter) matching(term *cluster.Term) iter.Seq2[*cluster.Pod, *cluster.Node] {
-	return func(yield func(*cluster.Pod, *cluster.Node) bool) {
+func (f *affinityFilter) matching(term *cluster.Term) iter.Seq2[*cluster.Pod, int] {
+	return func(yield func(*cluster.Pod, int) bool) {
 		for _, namespace := range term.Scope(f.t.state, f.t.pod.Namespace) {
 			for p := range f.t.state.Matching(namespace, term.Selector) {
-				if i := f.t.Index(p.Node); i >= 0 && !yield(p, f.t.nodes[i]) {
+				if i := f.t.Index(p.Node); i >= 0 && !yield(p, i) {
 					return
 				}
 			}
@@ -105,22 +97,18 @@ func (f *affinityFilter) attracts(p *cluster.Pod) bool {
 	return !slices.ContainsFunc(f.attract, func(o *occupancy) bool { return !o.Matches(f.t.state, f.t.pod.Namespace, p) })
 }
 
-func (f *affinityFilter) repels(spec *cluster.Spec) bool {
-	return slices.ContainsFunc(spec.AntiAffinity, func(term cluster.Term) bool { return term.Selector.Matches(f.t.pod.Labels) })
-}
-
-func (f *affinityFilter) noteAttraction(p *cluster.Pod, n *cluster.Node, delta int) {
+func (f *affinityFilter) noteAttraction(p *cluster.Pod, node, delta int) {
 	if f.attracts(p) {
 		for _, o := range f.attract {
-			o.note(p, n, delta)
+			o.note(p, node, delta)
 		}
 	}
 }
 
-func (f *affinityFilter) noteRepulsion(p *cluster.Pod, n *cluster.Node, delta int) {
+func (f *affinityFilter) noteRepulsion(p *cluster.Pod, node, delta int) {
 	for i := range p.Spec.AntiAffinity {
 		if term := &p.Spec.AntiAffinity[i]; term.Matches(f.t.state, p.Namespace, f.t.pod) {
-			f.repulsionBy(term).note(p, n, delta)
+			f.repulsionBy(term).note(p, node, delta)
 		}
 	}
 }
@@ -131,30 +119,29 @@ func (f *affinityFilter) repulsionBy(term *cluster.Term) *occupancy {
 			return o
 		}
 	}
-	o := newOccupancy(term)
+	o := f.newOccupancy(term)
 	f.repelled = append(f.repelled, o)
 	return o
 }
 
-func (f *affinityFilter) count(p *cluster.Pod, i, delta int) {
-	n := f.t.nodes[i]
-	f.noteAttraction(p, n, delta)
+func (f *affinityFilter) count(p *cluster.Pod, node, delta int) {
+	f.noteAttraction(p, node, delta)
 	for _, o := range f.avoid {
 		if o.Matches(f.t.state, f.t.pod.Namespace, p) {
-			o.note(p, n, delta)
+			o.note(p, node, delta)
 		}
 	}
-	f.noteRepulsion(p, n, delta)
+	f.noteRepulsion(p, node, delta)
 }
 
-func (f *affinityFilter) check(_ int, n *cluster.Node, blockers []report.Blocker) []report.Blocker {
+func (f *affinityFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) []report.Blocker {
 	for _, o := range f.attract {
-		if value, occupant, labelled := o.at(n); !labelled || occupant == nil && !f.isFirst() {
-			blockers = append(blockers, report.Blocker{Code: report.PodAffinity, Key: o.TopologyKey, Value: value, Wants: o.text})
+		if domain := o.domain(i); domain == cluster.NoDomain || len(o.pods[domain]) == 0 && !f.isFirst() {
+			blockers = append(blockers, report.Blocker{Code: report.PodAffinity, Key: o.TopologyKey, Value: o.value(domain), Wants: o.text})
 		}
 	}
-	blockers = appendOccupied(blockers, report.PodAntiAffinity, f.avoid, n)
-	return appendOccupied(blockers, report.ExistingAntiAffinity, f.repelled, n)
+	blockers = appendOccupied(blockers, report.PodAntiAffinity, f.avoid, i)
+	return appendOccupied(blockers, report.ExistingAntiAffinity, f.repelled, i)
 }
 
 // isFirst is the exception that lets the first of a set of pods that want each other go anywhere.
@@ -162,24 +149,24 @@ func (f *affinityFilter) isFirst() bool {
 	return f.attractsSelf && !slices.ContainsFunc(f.attract, func(o *occupancy) bool { return len(o.pods) > 0 })
 }
 
-func appendOccupied(blockers []report.Blocker, code report.Code, terms []*occupancy, n *cluster.Node) []report.Blocker {
+func appendOccupied(blockers []report.Blocker, code report.Code, terms []*occupancy, node int) []report.Blocker {
 	for _, o := range terms {
 		if len(o.pods) == 0 {
 			continue
 		}
-		if value, occupant, _ := o.at(n); occupant != nil {
-			blockers = append(blockers, report.Blocker{Code: code, Key: o.TopologyKey, Value: value, Wants: o.text, Pod: occupant.Key})
+		if domain := o.domain(node); len(o.pods[domain]) > 0 {
+			blockers = append(blockers, report.Blocker{Code: code, Key: o.TopologyKey, Value: o.value(domain), Wants: o.text, Pod: o.pods[domain][0].Key})
 		}
 	}
 	return blockers
 }
 
 // selfRepelling lists the topology keys over which replicas keep away from each other.
-func (f *affinityFilter) selfRepelling() []string {
-	var keys []string
+func (f *affinityFilter) selfRepelling() []*topology {
+	var keys []*topology
 	for _, o := range f.avoid {
 		if o.Matches(f.t.state, f.t.pod.Namespace, f.t.pod) {
-			keys = append(keys, o.TopologyKey)
+			keys = append(keys, o.topology)
 		}
 	}
 	return keys
@@ -191,8 +178,9 @@ func (t *Trial) Company() []string {
 		return nil
 	}
 	var names []string
-	for value, pods := range t.affinity.attract[0].pods {
-		names = append(names, pods[0].Key+" ("+value+")")
+	first := t.affinity.attract[0]
+	for domain, pods := range first.pods {
+		names = append(names, pods[0].Key+" ("+first.value(domain)+")")
 	}
 	slices.Sort(names)
 	return names

@@ -86,12 +86,12 @@ func (t *Trial) Room(i int) int { return roomFor(&t.pod.Spec.Requests, t.nodes[i
 func (t *Trial) Holds() []int {
 	holds := make([]int, len(t.nodes))
 	apart := t.affinity.selfRepelling()
-	for i, n := range t.nodes {
+	for i := range t.nodes {
 		if holds[i] = t.holds(i); holds[i] < 2 {
 			continue
 		}
 		for _, key := range apart {
-			if _, labelled := n.Labels[key]; labelled {
+			if key.domain(i) != cluster.NoDomain {
 				holds[i] = 1
 			}
 		}

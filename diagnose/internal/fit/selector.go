@@ -5,107 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
-)
-
-// nodeRule is one requirement on a node, kept apart from the rest so that it can be named.
-type nodeRule struct {
-	key, text string
-	matches   func(*cluster.Node) bool
-}
-
-// nodeTerms is a node selector: a node must pass every rule of one term.
-type nodeTerms [][]nodeRule
-
-var matchesNothing = nodeRule{text: "an empty term", matches: func(*cluster.Node) bool { return false }}
-
-func compileTerms(selector *corev1.NodeSelector) nodeTerms {
-	if selector == nil {
-		return nil
-	}
-	var terms nodeTerms
-	for _, term := range selector.NodeSelectorTerms {
-		var rules []nodeRule
-		for i, r := range term.MatchExpressions {
-			rules = append(rules, compileRule(r, corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions[i : i+1]}))
-		}
-		for i, r := range term.MatchFields {
-			rules = append(rules, compileRule(r, corev1.NodeSelectorTerm{MatchFields: term.MatchFields[i : i+1]}))
-		}
-		if len(rules) > 0 {
-			terms = append(terms, rules)
-		}
-	}
-	if len(terms) == 0 {
-		return nodeTerms{{matchesNothing}}
-	}
-	return terms
-}
-
-func compileRule(r corev1.NodeSelectorRequirement, alone corev1.NodeSelectorTerm) nodeRule {
-	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{alone}})
-	return nodeRule{key: r.Key, text: describeRule(r), matches: func(n *cluster.Node) bool {
-		matches, _ := selector.Match(n.Object) // As in the scheduler, a malformed rule matches nothing.
-		return matches
-	}}
-}
-
-func describeRule(r corev1.NodeSelectorRequirement) string {
-	values := strings.Join(r.Values, ", ")
-	switch r.Operator {
-	case corev1.NodeSelectorOpIn:
-		if len(r.Values) == 1 {
-			return r.Key + "=" + values
-		}
-		return r.Key + " in (" + values + ")"
-	case corev1.NodeSelectorOpNotIn:
-		return r.Key + " notin (" + values + ")"
-	case corev1.NodeSelectorOpExists:
-		return r.Key
-	case corev1.NodeSelectorOpDoesNotExist:
-		return "!" + r.Key
-	case corev1.NodeSelectorOpGt:
-		return r.Key + ">" + values
-	default:
-		return r.Key + "<" + values
-	}
-}
-
-// failed returns nil if the node matches, or else the first failed rule of the term that comes closest.
-func (terms nodeTerms) failed(n *cluster.Node) *nodeRule {
-	var closest *nodeRule
-	fewest := 0
-	for _, rules := range terms {
-		var first *nodeRule
-		failures := 0
-		for i := range rules {
-			if !rules[i].matches(n) {
-				if failures++; first == nil {
-					first = &rules[i]
-				}
-			}
-		}
-		if first == nil {
-			return nil
-		}
-		if closest == nil || failures < fewest {
-			closest, fewest = first, failures
-		}
-	}
-	return closest
-}
-
-type match int8
-
-const (
-	notTried match = iota
-	matched
-	unmatched
 )
 
 // selectorFilter is the scheduler's NodeAffinity: spec.nodeSelector and required node affinity.
@@ -121,7 +24,7 @@ func newSelectorFilter(t *Trial) *selectorFilter {
 	var rules []nodeRule
 	for _, key := range slices.Sorted(maps.Keys(t.spec.NodeSelector)) {
 		want := t.spec.NodeSelector[key]
-		rules = append(rules, nodeRule{key: key, text: key + "=" + want, matches: func(n *cluster.Node) bool {
+		rules = append(rules, nodeRule{key: key, text: key + "=" + want, onLabel: true, matches: func(n *cluster.Node) bool {
 			value, found := n.Labels[key]
 			return found && value == want
 		}})
@@ -146,7 +49,7 @@ func (f *selectorFilter) check(i int, n *cluster.Node, blockers []report.Blocker
 	if rule == nil {
 		return blockers
 	}
-	return append(blockers, report.Blocker{Code: report.NodeAffinity, Key: rule.key, Value: n.Labels[rule.key], Wants: rule.text})
+	return append(blockers, report.Blocker{Code: report.NodeAffinity, Key: rule.key, Value: rule.valueAt(f.t, i), Wants: rule.text})
 }
 
 func (f *selectorFilter) admits(i int) bool {
@@ -160,9 +63,9 @@ func (f *selectorFilter) admits(i int) bool {
 }
 
 func (f *selectorFilter) try(i int) *nodeRule {
-	rule := f.labels.failed(f.t.nodes[i])
+	rule := f.labels.failedAt(f.t, i)
 	if rule == nil {
-		rule = f.affinity.failed(f.t.nodes[i])
+		rule = f.affinity.failedAt(f.t, i)
 	}
 	if f.matches[i] = matched; rule != nil {
 		f.matches[i] = unmatched

@@ -22,14 +22,13 @@ type spreadFilter struct {
 
 // constraint is one DoNotSchedule spread constraint, with its count of pods in each domain.
 type constraint struct {
-	key                       string
+	*topology
 	selector                  labels.Selector
 	maxSkew, minDomains, self int
 	honorAffinity, honorTaint bool
 
 	places  []place
 	domains []domain
-	ids     map[string]int32
 	// domainsWith[c] is how many counted domains hold c pods; it keeps the minimum cheap to find.
 	domainsWith []int
 	counted     int
@@ -46,7 +45,6 @@ type place struct {
 }
 
 type domain struct {
-	value   string
 	pods    int
 	counted bool
 }
@@ -55,7 +53,7 @@ func newSpreadFilter(t *Trial) *spreadFilter {
 	f := &spreadFilter{t: t}
 	for _, c := range t.spec.TopologySpreadConstraints {
 		if c.WhenUnsatisfiable != corev1.ScheduleAnyway {
-			f.constraints = append(f.constraints, newConstraint(&c, t.pod, len(t.nodes)))
+			f.constraints = append(f.constraints, newConstraint(&c, t))
 		}
 	}
 	for i := 0; len(f.constraints) > 0 && i < len(t.nodes); i++ {
@@ -74,13 +72,14 @@ func newSpreadFilter(t *Trial) *spreadFilter {
 	return f
 }
 
-func newConstraint(spec *corev1.TopologySpreadConstraint, pod *cluster.Pod, nodes int) *constraint {
+func newConstraint(spec *corev1.TopologySpreadConstraint, t *Trial) *constraint {
+	pod := t.pod
 	c := &constraint{
-		key: spec.TopologyKey, selector: cluster.Selector(spec.LabelSelector),
+		topology: t.topology(spec.TopologyKey), selector: cluster.Selector(spec.LabelSelector),
 		maxSkew: int(spec.MaxSkew), minDomains: int(ptr.Deref(spec.MinDomains, 1)),
 		honorAffinity: ptr.Deref(spec.NodeAffinityPolicy, "") != corev1.NodeInclusionPolicyIgnore,
 		honorTaint:    ptr.Deref(spec.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor,
-		places:        make([]place, 0, nodes), ids: map[string]int32{}, domainsWith: []int{0},
+		places:        make([]place, 0, len(t.nodes)+1), domainsWith: []int{0},
 	}
 	for _, key := range spec.MatchLabelKeys {
 		if value, found := pod.Labels.Lookup(key); found {
@@ -97,17 +96,16 @@ func newConstraint(spec *corev1.TopologySpreadConstraint, pod *cluster.Pod, node
 
 // enrol gives node i its place. A node counts only if it has the label of every constraint.
 func (f *spreadFilter) enrol(i int) {
-	n, labelled := f.t.nodes[i], true
+	labelled := true
 	for _, c := range f.constraints {
-		value, found := n.Labels[c.key]
-		id := int32(-1)
-		if labelled = labelled && found; found {
-			id = c.domainOf(value)
+		id := c.domain(i)
+		labelled, c.places = labelled && id != cluster.NoDomain, append(c.places, place{domain: id})
+		if more := len(c.values) - len(c.domains); more > 0 {
+			c.domains = append(c.domains, make([]domain, more)...)
 		}
-		c.places = append(c.places, place{domain: id})
 	}
 	for _, c := range f.constraints {
-		if !labelled || c.honorAffinity && !f.t.selector.admits(i) || c.honorTaint && !f.t.taints.toleratesAll(n) {
+		if !labelled || c.honorAffinity && !f.t.selector.admits(i) || c.honorTaint && !f.t.taints.toleratesAll(f.t.nodes[i]) {
 			continue
 		}
 		c.places[i].counted = true
@@ -117,15 +115,6 @@ func (f *spreadFilter) enrol(i int) {
 			c.domainsWith[0]++
 		}
 	}
-}
-
-func (c *constraint) domainOf(value string) int32 {
-	id, known := c.ids[value]
-	if !known {
-		id = int32(len(c.domains)) //nolint:gosec // There are no more domains than nodes.
-		c.ids[value], c.domains = id, append(c.domains, domain{value: value})
-	}
-	return id
 }
 
 func (f *spreadFilter) count(p *cluster.Pod, i, delta int) {
@@ -182,7 +171,7 @@ func (f *spreadFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) 
 		d := &c.domains[c.places[i].domain]
 		if pods, allowed := d.pods+c.supposed, c.minimum(d)+c.maxSkew; pods+c.self > allowed {
 			blockers = append(blockers, report.Blocker{
-				Code: report.TopologySpread, Key: c.key, Value: d.value,
+				Code: report.TopologySpread, Key: c.key, Value: c.value(c.places[i].domain),
 				Requested: int64(c.self), Used: int64(pods), Capacity: int64(allowed),
 			})
 		}
@@ -243,7 +232,7 @@ func (t *Trial) Spreads() []Spread {
 		for i, p := range c.places {
 			if p.counted {
 				d := c.domains[p.domain]
-				domains[p.domain] = Domain{d.value, d.pods, append(domains[p.domain].Nodes, i)}
+				domains[p.domain] = Domain{c.value(p.domain), d.pods, append(domains[p.domain].Nodes, i)}
 			}
 		}
 		domains = slices.DeleteFunc(domains, func(d Domain) bool { return d.Nodes == nil })

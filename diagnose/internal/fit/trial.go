@@ -48,8 +48,9 @@ type Trial struct {
 	awake    []filter
 	counters []counter
 
-	real    int
-	scratch []report.Blocker
+	topologies []*topology
+	real       int
+	scratch    []report.Blocker
 }
 
 // New prepares a trial. The pod need not be in the state, and its Node is ignored.

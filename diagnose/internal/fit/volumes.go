@@ -83,13 +83,13 @@ func volumeAffinity(volume *corev1.PersistentVolume) nodeTerms {
 	return compileTerms(volume.Spec.NodeAffinity.Required)
 }
 
-func (f *volumeFilter) check(_ int, n *cluster.Node, blockers []report.Blocker) []report.Blocker {
+func (f *volumeFilter) check(i int, n *cluster.Node, blockers []report.Blocker) []report.Blocker {
 	for _, c := range f.bound {
 		if c.plugin != "" && migrated(cluster.CSINodes.Get(f.t.state, "", n.Name), c.plugin) {
 			c.affinity = c.translated
 		}
-		if rule := c.affinity.failed(n); rule != nil {
-			blockers = append(blockers, report.Blocker{Code: report.VolumeNodeAffinity, Key: c.Name, Value: n.Labels[rule.key], Wants: rule.text})
+		if rule := c.affinity.failedAt(f.t, i); rule != nil {
+			blockers = append(blockers, report.Blocker{Code: report.VolumeNodeAffinity, Key: c.Name, Value: rule.valueAt(f.t, i), Wants: rule.text})
 		}
 	}
 	blockers = append(blockers, f.faults...)

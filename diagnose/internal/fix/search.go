@@ -244,7 +244,7 @@ func (a *attempt) levers() []string {
 	for _, st := range a.steps {
 		for _, c := range st.changes {
 			switch kind := change.KindOf(c); kind {
-			case report.KindStrategy, report.KindResize, report.KindMove:
+			case report.KindStrategy, report.KindResize, report.KindMove, report.KindAddNodes, report.KindMaxSize:
 				levers = append(levers, string(kind))
 			default:
 				levers = append(levers, change.Slot(c))

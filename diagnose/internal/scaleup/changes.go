@@ -105,7 +105,7 @@ func (f *Fleet) AddNodes(fork *cluster.State, name string, count int) (*Fleet, e
 	for _, u := range g.units {
 		for _, t := range u.templates {
 			// Clouds spread a group over its zones, and add its usual machine in each.
-			if !slices.ContainsFunc(kinds, func(k newNode) bool { return zoneOf(k.template.node.Labels) == zoneOf(t.node.Labels) }) {
+			if !slices.ContainsFunc(kinds, func(k newNode) bool { return cluster.ZoneOf(k.template.node.Labels) == cluster.ZoneOf(t.node.Labels) }) {
 				kinds = append(kinds, newNode{source: &source{unit: u}, template: t})
 			}
 		}

@@ -98,7 +98,7 @@ func (f *Fleet) annotatedShape(statusName string) *Shape {
 			shape.Taints = append(shape.Taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
 		}
 	}
-	if zone := text(obj, "spec", "template", "spec", "failureDomain"); zone != "" && zoneOf(shape.Labels) == "" {
+	if zone := text(obj, "spec", "template", "spec", "failureDomain"); zone != "" && cluster.ZoneOf(shape.Labels) == "" {
 		shape.Labels[corev1.LabelTopologyZone] = zone
 	}
 	return shape

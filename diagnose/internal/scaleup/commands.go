@@ -94,7 +94,7 @@ func orVariable(value, variable string) string {
 func (c command) gke() string {
 	zones := map[string]bool{}
 	for _, n := range c.members {
-		zones[zoneOf(n.Labels)] = true
+		zones[n.Zone] = true
 	}
 	shares := max(len(zones), len(c.units))
 	perZone, pool := (c.size+shares-1)/shares, shellescape.Quote(c.name)

@@ -120,8 +120,8 @@ func (q *question) mildDoubt(v *verdict) string {
 func (q *question) nodeDoubt(n newNode) string {
 	s, t := n.source, n.template
 	if n.refusal != nil {
-		if zone := zoneOf(t.node.Labels); zone != zoneOf(n.refusal.node.Labels) {
-			return "the group spans zones, and a node in " + zone + " would do where one in " + zoneOf(n.refusal.node.Labels) + " would not"
+		if zone := cluster.ZoneOf(t.node.Labels); zone != cluster.ZoneOf(n.refusal.node.Labels) {
+			return "the group spans zones, and a node in " + zone + " would do where one in " + cluster.ZoneOf(n.refusal.node.Labels) + " would not"
 		}
 		return "that depends on the node it samples: one like " + t.sample() + " would do, and one like " + n.refusal.sample() + " would not"
 	}

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/words"
 )
@@ -153,8 +151,14 @@ func (f *Fleet) takeCensus() *census {
 	if f.settings.PoolLabel != "" {
 		labels = slices.Insert(slices.Clone(labels), 1, f.settings.PoolLabel) // Karpenter's nodes stay Karpenter's.
 	}
-	for _, n := range f.state.Nodes() {
-		name, label := f.poolOf(n, labels)
+	var pools []poolLabel
+	for _, key := range labels {
+		if topology := f.state.Topology(key); len(topology.Values) > 0 {
+			pools = append(pools, poolLabel{key, topology})
+		}
+	}
+	for i, n := range f.state.Nodes() {
+		name, label := f.poolOf(i, n, pools)
 		if name == "" {
 			c.loose = append(c.loose, n)
 			continue
@@ -165,10 +169,15 @@ func (f *Fleet) takeCensus() *census {
 	return c
 }
 
-func (f *Fleet) poolOf(n *cluster.Node, labels []string) (name, label string) {
-	for _, key := range labels {
-		if value := n.Labels[key]; value != "" {
-			return value, key
+type poolLabel struct {
+	key string
+	*cluster.Topology
+}
+
+func (f *Fleet) poolOf(i int, n *cluster.Node, pools []poolLabel) (name, label string) {
+	for _, pool := range pools {
+		if domain := pool.Domains[i]; domain != cluster.NoDomain && pool.Values[domain] != "" {
+			return pool.Values[domain], pool.key
 		}
 	}
 	return f.machineGroupOf(n), clusterAPILabel
@@ -262,13 +271,6 @@ func (g *group) likeliest() *template {
 		}
 	}
 	return nil
-}
-
-func zoneOf(labels map[string]string) string {
-	if zone := labels[corev1.LabelTopologyZone]; zone != "" {
-		return zone
-	}
-	return labels[corev1.LabelFailureDomainBetaZone]
 }
 
 func latest(a, b time.Time) time.Time {

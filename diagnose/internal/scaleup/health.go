@@ -115,7 +115,7 @@ func sizeOf(n *cluster.Node) machine {
 func lookalikes(nodes []*cluster.Node) [][]*cluster.Node {
 	return classify(nodes, func(n *cluster.Node) machine {
 		b := sizeOf(n)
-		b.zone = zoneOf(n.Labels)
+		b.zone = n.Zone
 		return b
 	})
 }

@@ -104,7 +104,7 @@ func (j *joiner) byMachines(e *cloudGroup) bool {
 	}
 	var owner *group
 	for _, m := range j.machines[cmp.Or(e.nodePrefix, strings.ToLower(e.name))] {
-		if zone := zoneOf(m.node.Labels); e.cloudName.zone == "" || zone == "" || zone == e.cloudName.zone {
+		if zone := cluster.ZoneOf(m.node.Labels); e.cloudName.zone == "" || zone == "" || zone == e.cloudName.zone {
 			e.members, owner = append(e.members, m.node), cmp.Or(owner, m.group)
 		}
 	}
@@ -221,7 +221,7 @@ func (g *group) shareMembers() {
 		return
 	}
 	for _, u := range g.units {
-		u.members = slices.DeleteFunc(slices.Clone(g.members), func(n *cluster.Node) bool { return zoneOf(n.Labels) != u.zone })
+		u.members = slices.DeleteFunc(slices.Clone(g.members), func(n *cluster.Node) bool { return n.Zone != u.zone })
 	}
 }
 
@@ -233,7 +233,7 @@ func (g *group) divide() {
 	}
 	var rest []*cluster.Node
 	for _, n := range g.members {
-		zone := zoneOf(n.Labels)
+		zone := n.Zone
 		if i := slices.IndexFunc(g.units, func(u *unit) bool { return zone != "" && mentions(u.name, zone) }); i >= 0 {
 			g.units[i].members = append(g.units[i].members, n)
 		} else {

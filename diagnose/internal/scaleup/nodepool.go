@@ -124,8 +124,8 @@ func volumeTerms(claim fit.Claim) [][]corev1.NodeSelectorRequirement {
 	switch {
 	case claim.Volume != nil && claim.Volume.Spec.NodeAffinity != nil:
 		return termsOf(claim.Volume.Spec.NodeAffinity.Required)
-	case claim.Volume != nil && zoneOf(claim.Volume.Labels) != "":
-		return [][]corev1.NodeSelectorRequirement{{oneOf(corev1.LabelTopologyZone, strings.Split(zoneOf(claim.Volume.Labels), "__")...)}}
+	case claim.Volume != nil && cluster.ZoneOf(claim.Volume.Labels) != "":
+		return [][]corev1.NodeSelectorRequirement{{oneOf(corev1.LabelTopologyZone, strings.Split(cluster.ZoneOf(claim.Volume.Labels), "__")...)}}
 	case claim.Volume == nil && claim.Class != nil:
 		for _, topology := range claim.Class.AllowedTopologies {
 			var term corev1.NodeSelectorTerm

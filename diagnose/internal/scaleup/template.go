@@ -147,7 +147,7 @@ func (f *Fleet) fromShape(g *group, shape *Shape, origin string) *template {
 
 // inZone moves a new template to a zone, under each label that names one.
 func (f *Fleet) inZone(t *template, zone string) *template {
-	if from := zoneOf(t.node.Labels); zone != "" && zone != from {
+	if from := cluster.ZoneOf(t.node.Labels); zone != "" && zone != from {
 		t.node = relabelled(t.node, t.node.Name, func(value string) bool { return value == from }, corev1.LabelTopologyZone, zone)
 	}
 	return t
