@@ -152,6 +152,9 @@ func (a *Applied) editPod(c Change) error {
 		if c == HostPort && a.model.HostNetwork {
 			return errors.New("the pod uses hostNetwork, which makes each of its ports a host port")
 		}
+		if t, tolerates := c.(Tolerate); tolerates {
+			a.questionTaint(t)
+		}
 		if !c.edit(a.model) {
 			a.notef("%s changes nothing: the pod has no such rule, or is like that already.", c)
 		} else if !c.edit(a.template) {

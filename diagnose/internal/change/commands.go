@@ -57,7 +57,7 @@ func (a *Applied) Script(kubeContext string, stuck []*cluster.Pod) Script {
 			s.run("", "label", "node", c.Node, c.Key+"="+c.Value, "--overwrite")
 		case AddNodes:
 			a.resizeGroup(&s, scaleup.Remedy{Kind: report.KindAddNodes, Group: c.Group, Count: c.Count},
-				fmt.Sprintf("Add %s to %s", words.Count(c.Count, "node"), c.Group))
+				"Add "+a.Addition(c))
 		case MaxSize:
 			a.resizeGroup(&s, scaleup.Remedy{Kind: report.KindMaxSize, Group: c.Group, Count: c.Size},
 				fmt.Sprintf("Set the maximum size of %s to %d", c.Group, c.Size))
@@ -86,6 +86,14 @@ func (a *Applied) ownerKind() string {
 	return Controller(a.Subject).Kind
 }
 
+// Addition reads like "2 nodes to general", or "1 node like node-a" where a node stands for a group.
+func (a *Applied) Addition(c AddNodes) string {
+	if a.Before.Fleet.StandsIn(c.Group) {
+		return words.Count(c.Count, "node") + " like " + c.Group
+	}
+	return words.Count(c.Count, "node") + " to " + c.Group
+}
+
 func (a *Applied) resizeGroup(s *Script, r scaleup.Remedy, step string) {
 	if command := a.Before.Fleet.Command(r, s.context); command != "" {
 		s.Commands = append(s.Commands, command)
@@ -101,6 +109,9 @@ func (a *Applied) drain(s *Script) {
 			target = "--selector=" + c.target()
 		}
 		s.run("", "drain", target, "--ignore-daemonsets")
+	}
+	if len(a.Drained) > 0 && slices.ContainsFunc(a.Displaced, func(d Displaced) bool { return Bare(d.Pod) || d.Pod.Spec.LocalData }) {
+		s.ByHand = append(s.ByHand, "The drain stops at a pod with no controller or with an emptyDir: if they may be lost, add --force or --delete-emptydir-data.")
 	}
 }
 

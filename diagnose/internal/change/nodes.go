@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/fit"
 	"github.com/whypending/whypending/diagnose/internal/scaleup"
 )
 
@@ -126,4 +127,22 @@ func (a *Applied) changeGroups() error {
 		}
 	}
 	return nil
+}
+
+// questionTaint notes a toleration that opens none of today's nodes. A group at zero may still have the taint.
+func (a *Applied) questionTaint(c Tolerate) {
+	tolerations, seen := []corev1.Toleration{c.toleration()}, map[string]bool{}
+	for _, n := range a.State.Nodes() {
+		for _, t := range n.Taints {
+			if !fit.Repels(t, tolerations) {
+				return
+			}
+			seen[t.Key] = true
+		}
+	}
+	if near := nearestWord(c.Key, slices.Sorted(maps.Keys(seen))); near != "" && near != c.Key {
+		a.notef("None of today's nodes has the taint %s: did you mean %s?", c.Taint(), near)
+	} else if c.Effect != corev1.TaintEffectPreferNoSchedule {
+		a.notef("None of today's nodes has the taint %s.", c.Taint())
+	}
 }

@@ -125,12 +125,14 @@ func (a *Applied) resize(c Resize) error {
 	}
 	r := Resized{Resize: c, From: cluster.ValueOf(c.Resource, admitted.Requests[c.Resource])}
 	if r.From == c.Value && (c.Value != 0 || Overcommits(c.Resource) == hasKey(admitted.Requests, c.Resource)) {
+		a.notef("%s changes nothing: that is its request already.", c)
 		return nil
 	}
 	limit, limited := admitted.Limits[c.Resource]
 	if r.Limit = !Overcommits(c.Resource); !r.Limit && limited && cluster.ValueOf(c.Resource, limit) < c.Value {
 		r.Limit = true
-		a.notef("%s is above the limit of %s, which the API server would refuse, so the limit rises with it.", c, limit.String())
+		a.notef("The %s limit rises from %s too, as a request may not be above its limit.",
+			words.Resource(c.Resource), words.Exact(c.Resource, cluster.ValueOf(c.Resource, limit)))
 	}
 	r.set(admitted)
 	if written := resourcesOf(a.template, c.Container); written != nil {

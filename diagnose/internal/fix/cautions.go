@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/whypending/whypending/diagnose/internal/change"
@@ -29,10 +30,21 @@ func Cautions(a *change.Applied, o *replay.Outcome) []string {
 	if o.Rollout.Unknown && a.Subject.Changed {
 		notes = append(notes, "Rollout not checked: its controller is out of sight, or one whose rules we don't know.")
 	}
+	notes = append(notes, lastingStrategy(a)...)
 	if keeper := keeperOf(a); keeper != "" && !a.Set.OnNodes() {
 		notes = append(notes, keeper)
 	}
 	return append(notes, autoscaledNotes(a)...)
+}
+
+// lastingStrategy warns of a strategy that sees one change through, and would then endanger every deploy.
+func lastingStrategy(a *change.Applied) []string {
+	was, now := a.Before.Subject.Strategy, a.Subject.Strategy
+	down, _ := intstr.GetScaledValueFromIntOrPercent(&now.MaxUnavailable, a.Subject.Desired, false) // A malformed one counts as 0.
+	if !a.Subject.Changed || now == was || now.Type != cluster.Recreate && 2*down <= a.Subject.Desired {
+		return nil
+	}
+	return []string{"The new strategy applies to later rollouts too: once this one is done, consider putting the old one back."}
 }
 
 func againstUsage(w change.World, r change.Resized) string {

@@ -53,10 +53,21 @@ func resizeCost(a *attempt, r change.Resized) string {
 	case r.Value > r.From:
 		return ""
 	case r.Resource == corev1.ResourceCPU:
-		return "Less CPU is guaranteed, so it may run slower on a busy node."
+		return fall(a.applied, r) + ", so it may run slower on a busy node."
 	default:
-		return fmt.Sprintf("Less %s is reserved, so it is evicted sooner if it uses more and the node runs short.", r.Resource)
+		return fall(a.applied, r) + ", so it may be evicted if it uses more."
 	}
+}
+
+// fall speaks of the pod's whole request, unless that hides which of its containers is cut.
+func fall(a *change.Applied, r change.Resized) string {
+	from, to := a.Before.Subject.Model.Spec.Requests.Get(r.Resource), a.Subject.Model.Spec.Requests.Get(r.Resource)
+	whose, spec := "Its", a.Subject.Model.Spec.Decode()
+	alone := !slices.ContainsFunc(a.Resized, func(other change.Resized) bool { return other != r && other.Resource == r.Resource })
+	if alone && r.Container != "" && len(spec.Containers)+len(spec.InitContainers) > 1 {
+		whose, from, to = "Container "+r.Container+"'s", r.From, r.Value
+	}
+	return fmt.Sprintf("%s %s request falls from %s to %s", whose, words.Resource(r.Resource), words.Quantity(r.Resource, from), words.Quantity(r.Resource, to))
 }
 
 func asWritten(r change.Resized) string {
@@ -79,7 +90,7 @@ func changeCost(a *change.Applied, c change.Change) string {
 	case change.Tolerate:
 		return fmt.Sprintf("It takes room on nodes that the taint %s sets aside.", c.Key)
 	case change.Unselect:
-		return fmt.Sprintf("It may run on nodes whatever their %s.", string(c))
+		return fmt.Sprintf("It may run on a node with any %s label, or none.", string(c))
 	case change.Drop:
 		return dropCosts[c]
 	case change.TaintsPolicy:
@@ -93,7 +104,7 @@ func changeCost(a *change.Applied, c change.Change) string {
 	case change.Move:
 		return moveCost(a, c)
 	case change.AddNodes:
-		return fmt.Sprintf("Pays for %s more.", words.Count(c.Count, "node"))
+		return fmt.Sprintf("You pay for %s.", words.Count(c.Count, "more node"))
 	case change.MaxSize:
 		return fmt.Sprintf("Lets %s grow to %s.", c.Group, words.Count(c.Size, "node"))
 	case change.Priority:
@@ -136,6 +147,10 @@ func Disruption(a *change.Applied, o *replay.Outcome) string {
 		return ""
 	case r.MinAvailable == 0:
 		return "Downtime: for a while no replica is available."
+	case r.MinAvailable < r.Available && !a.Subject.Changed:
+		return fmt.Sprintf("The rollout goes on with as few as %d available (%d now).", r.MinAvailable, r.Available)
+	case !a.Subject.Changed:
+		return ""
 	case r.MinAvailable < r.Available:
 		return fmt.Sprintf("Pods restart, with as few as %d available meanwhile (%d now).", r.MinAvailable, r.Available)
 	default:

@@ -36,6 +36,7 @@ const (
 	harmUnfinished harm = 8
 	harmDeepCut    harm = 28
 	harmDowntime   harm = 25
+	harmLostWork   harm = 40
 	harmEviction   harm = 30
 	harmBelowUsage harm = 60
 )
@@ -44,6 +45,9 @@ func sideEffects(a *attempt) harm {
 	var h harm
 	if r := a.outcome.Rollout; r.Available > 0 && r.MinAvailable == 0 && a.applied.Set.Has(report.KindStrategy) {
 		h += harmDowntime
+	}
+	if a.applied.Remakes() && a.applied.Subject.Census().Running > 0 {
+		h += harmLostWork
 	}
 	if len(a.outcome.Evicted()) > 0 {
 		h += harmEviction

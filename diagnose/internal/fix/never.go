@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,24 +13,11 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
 
-// AvoidAnnotation lists, on a workload or its namespace, the fixes that its team rules out.
-const AvoidAnnotation = "whypending.io/avoid"
-
 // allowed keeps the steps that may be offered. Every candidate passes through here.
 func (s *search) allowed(steps []step) []step {
 	return slices.DeleteFunc(steps, func(st step) bool {
 		return len(st.changes) == 0 || slices.ContainsFunc(st.changes, s.never) || slices.ContainsFunc(slices.Concat(s.Asked, st.changes), s.isVetoed)
 	})
-}
-
-func (s *search) isVetoed(c change.Change) bool {
-	for _, v := range s.vetoes {
-		if v.Forbids(c) {
-			s.vetoed = append(s.vetoed, strings.TrimSuffix(string(v.Kind)+"="+v.Subject, "="))
-			return true
-		}
-	}
-	return false
 }
 
 // never reports whether a change is one that no fix may hold, however well it would work.
@@ -49,12 +35,21 @@ func (s *search) never(c change.Change) bool {
 	case change.Move:
 		return !s.movable(s.Before.State.Pod(c.Namespace, c.Name))
 	case change.Uncordon:
-		return !isReady(s.Before.State.Node(string(c)))
+		return !isReady(s.Before.State.Node(string(c))) || s.drains(string(c))
 	case change.Replicas, change.Drain:
 		return true
 	default:
 		return false
 	}
+}
+
+// drains reports whether the what-if empties a node, which a fix may not undo.
+func (s *search) drains(name string) bool {
+	labels := s.Before.State.Node(name).Labels
+	return slices.ContainsFunc(change.All[change.Drain](s.Asked), func(c change.Drain) bool {
+		value, labelled := labels[c.Key]
+		return c.Node == name || labelled && value == c.Value
+	})
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {
@@ -134,23 +129,16 @@ func evictsProtected(a *attempt) bool {
 	return raises && slices.ContainsFunc(a.outcome.Evicted(), func(p *cluster.Pod) bool { return protected(a.outcome.State, p) })
 }
 
-// vetoesFor gathers what the asker, the workload and its namespace rule out, and names what it can't read.
-func vetoesFor(w change.World, avoid []string) (vetoes []change.Veto, faults []string) {
-	vetoes, _ = change.ParseVetoes(avoid...) // Options are checked where they are typed.
-	read := func(where, list string) {
-		more, err := change.ParseVetoes(list)
-		if vetoes = append(vetoes, more...); err != nil {
-			faults = append(faults, fmt.Sprintf("Part of %s on the %s was ignored: %v", AvoidAnnotation, where, err))
-		}
+// Refusal says why the obvious way round a blocker is never offered, or returns "".
+func Refusal(b report.Blocker) string {
+	switch {
+	case b.Code == report.Taint && fit.IsControlPlaneTaint(b.Key):
+		return "Add a worker node: tolerating the control plane's taint would put the cluster at risk."
+	case b.Code == report.Taint && guardedTaint(b.Key):
+		return "Find out why the node has the taint " + b.Key + ": it is not safe to tolerate."
+	case b.Code == report.NodeAffinity && isPlatformLabel(b.Key):
+		return "Add a node with " + b.Wants + ", or change the selector if the image runs on today's nodes."
+	default:
+		return ""
 	}
-	if namespace := cluster.Namespaces.Get(w.State, "", w.Subject.Namespace); namespace != nil {
-		read("namespace", namespace.Annotations[AvoidAnnotation])
-	}
-	if w.Subject.Owner != nil {
-		read("workload", w.Subject.Owner.Annotations.Get(AvoidAnnotation))
-	}
-	if p := w.Subject.Typical(); p != nil {
-		read("pod", p.Annotations.Get(AvoidAnnotation))
-	}
-	return vetoes, faults
 }

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/replay"
+	"github.com/whypending/whypending/diagnose/internal/report"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
 
@@ -23,10 +25,10 @@ func (sc *scene) resizes(largest *Size) []step {
 	have := amountsOf(&subject.Model.Spec.Requests)
 	var steps []step
 	if largest != nil {
-		steps = append(steps, shrinkTo(subject, largest.roomy()))
+		steps = append(steps, shrinkTo(subject, largest.roomy(), sc.outgrowsNodes()))
 	}
 	if size, found := sc.besideOldPods(have); sc.crowded && found {
-		steps = append(steps, shrinkTo(subject, size))
+		steps = append(steps, shrinkTo(subject, size, false))
 	}
 	if sc.replay.Unaided || !sc.outcome.Fleet.Found() || sc.waiting[0].Pin != "" {
 		return steps
@@ -38,9 +40,15 @@ func (sc *scene) resizes(largest *Size) []step {
 		}
 	}
 	if best != (amounts{}) && (largest == nil || share(best, have) > share(largest.most, have)) {
-		steps = append(steps, shrinkTo(subject, below(best, have)))
+		steps = append(steps, shrinkTo(subject, below(best, have), sc.outgrowsNodes()))
 	}
 	return steps
+}
+
+// outgrowsNodes reports whether the pod is larger than every node, empty or not.
+func (sc *scene) outgrowsNodes() bool {
+	tooLarge := func(b report.Blocker) bool { return isShortage(b) && b.Requested > b.Capacity }
+	return !slices.ContainsFunc(sc.verdicts, func(blockers []report.Blocker) bool { return !slices.ContainsFunc(blockers, tooLarge) })
 }
 
 func capped(size, most amounts) amounts {
@@ -91,7 +99,10 @@ func (sc *scene) unitSlip() step {
 			largest = max(largest, n.Allocatable.Get(name))
 		}
 		for _, c := range slices.Concat(sc.spec.Containers, sc.spec.InitContainers) {
-			if value := cluster.ValueOf(name, c.Resources.Requests[name]); value%slip.unit == 0 && value/slip.unit >= slip.least && value > 3*largest {
+			value := cluster.ValueOf(name, c.Resources.Requests[name])
+			// Nobody asks for 100 or 250 cores, however large the nodes.
+			implausible := value > 3*largest || value > largest && name == corev1.ResourceCPU && value%(slip.least*slip.unit) == 0
+			if value%slip.unit == 0 && value/slip.unit >= slip.least && implausible {
 				st.changes = append(st.changes, change.Resize{Resource: name, Value: value / slip.unit * slip.meant, Container: c.Name})
 			}
 		}
@@ -109,11 +120,12 @@ func withinQuota(o *replay.Outcome) []step {
 	others := limit.Used - int64(o.Admission.Admitted)*limit.Each
 	size := amountsOf(&o.Subject.Model.Spec.Requests)
 	size[r] = roundDown(r, (limit.Hard-others)/int64(o.Layout.Desired))
-	return []step{shrinkTo(o.Subject, size)}
+	return []step{shrinkTo(o.Subject, size, false)}
 }
 
-// shrinkTo brings a pod's requests down to a size. The step is empty if that can't be done.
-func shrinkTo(subject *workload.Subject, size amounts) step {
+// shrinkTo brings a pod's requests down to a size. The step is empty if that can't be done, or takes
+// more than deepestCut and is not unavoidable.
+func shrinkTo(subject *workload.Subject, size amounts, unavoidable bool) step {
 	spec, template, have := subject.Model.Spec.Decode(), change.Template(subject), amountsOf(&subject.Model.Spec.Requests)
 	st := step{harm: harmResize}
 	for r, target := range size {
@@ -121,11 +133,15 @@ func shrinkTo(subject *workload.Subject, size amounts) step {
 			continue
 		}
 		cuts := split(spec, template, r, have[r], target)
-		if target < have[r]/deepestCut || len(cuts) == 0 {
+		if target < have[r]/deepestCut && !unavoidable || len(cuts) == 0 {
 			return step{}
 		}
 		st.changes = append(st.changes, cuts...)
 	}
+	// Each container is then named once.
+	slices.SortStableFunc(st.changes, func(a, b change.Change) int {
+		return cmp.Compare(a.(change.Resize).Container, b.(change.Resize).Container)
+	})
 	return st
 }
 

@@ -135,10 +135,13 @@ func (s *search) run(ctx context.Context) {
 	}
 }
 
-// enough reports whether fixes of a step's kind have been found already. Of moves and priorities one will do.
+// enough reports whether fixes of a step's kind have been found already. Of some kinds one will do.
 func (s *search) enough(next step) bool {
 	kind, most := change.KindOf(next.changes[0]), maxOfKind
 	if slices.Contains([]report.ChangeKind{report.KindMove, report.KindPriority, report.KindStrategy, report.KindLabel}, kind) {
+		most = 1
+	}
+	if c, adds := next.changes[0].(change.AddNodes); adds && s.Before.Fleet.StandsIn(c.Group) {
 		most = 1
 	}
 	for _, a := range s.found {
@@ -292,7 +295,7 @@ func (s *search) limits(found Found) []string {
 	}
 	if len(s.vetoed) > 0 {
 		slices.Sort(s.vetoed)
-		notes = append(notes, "Not tried, as they are to be avoided: "+strings.Join(slices.Compact(s.vetoed), ", ")+".")
+		notes = append(notes, "Left out, as asked: "+strings.Join(slices.Compact(s.vetoed), ", ")+" fixes.")
 	}
 	return notes
 }

@@ -25,7 +25,7 @@ func Spare(headroom int) string {
 	case 0:
 		return "with no room for another"
 	case MostHeadroom:
-		return fmt.Sprintf("with room for %d or more others", headroom)
+		return fmt.Sprintf("with room for at least %d more", headroom)
 	default:
 		return fmt.Sprintf("with room for %d more", headroom)
 	}
@@ -54,6 +54,8 @@ func (o *Outcome) Result() string {
 		return result + " once the autoscaler adds " + o.Prediction().Additions()
 	case o.Scales():
 		return result + " once the new nodes have joined"
+	case o.Surge != nil:
+		return result + " once the autoscaler adds " + o.Surge.Additions() + " for the rollout"
 	case len(o.Victims) > 0:
 		return result + " by evicting " + words.Count(len(o.Victims), "other pod")
 	case o.HasHeadroom():

@@ -35,6 +35,11 @@ func (f *Fleet) find(name string) (*group, error) {
 	return nil, fmt.Errorf("there is no node group %q, and no node has a pool label; name a node to copy, or set autoscaler.pool_label", name)
 }
 
+// StandsIn reports whether a name is no group's but a node's, and so stands for nodes like it.
+func (f *Fleet) StandsIn(name string) bool {
+	return f.state.Node(name) != nil && !slices.Contains(f.Names(), name)
+}
+
 // editing returns a copy of the fleet, and of one group in it, to change.
 func (f *Fleet) editing(g *group) (*Fleet, *group) {
 	fleet, edited := *f, *g

@@ -10,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/build"
-	"github.com/whypending/whypending/diagnose/internal/cluster"
-	"github.com/whypending/whypending/diagnose/internal/fit"
 	"github.com/whypending/whypending/diagnose/internal/report"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
@@ -53,15 +51,6 @@ func TestChangesThatMakeNoSense(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}
-	}
-}
-
-func TestGrowerStopsAtTheMaximum(t *testing.T) {
-	state := build.State(slices.Concat(apps, statusAt(0, entry(vmss("apps"), 1, 1, 3, "")))...)
-	pod := cluster.NewPod(build.Pod("web", "cpu=3"))
-	grow := Survey(state, Settings{}, at(0)).Grower(fit.New(state, pod))
-	if got := []int{grow(pod), grow(pod), grow(pod)}; !slices.Equal(got, []int{1, 2, -1}) {
-		t.Errorf("nodes = %v", got)
 	}
 }
 

@@ -31,6 +31,8 @@ type Fleet struct {
 	groups []*group
 	// loose holds the nodes of no group, those that look alike together.
 	loose [][]*cluster.Node
+	// ailing are the nodes of no group that are closed for a reason which a new one wouldn't share.
+	ailing []*cluster.Node
 	// daemons are the pods that each DaemonSet would create.
 	daemons    func() []daemon
 	priorities func() map[int][]*regexp.Regexp
@@ -106,6 +108,11 @@ func Survey(state *cluster.State, settings Settings, now time.Time) *Fleet {
 		f.groups = append(f.groups, g)
 	}
 	f.loose = lookalikes(f.samples(c.loose))
+	for _, n := range c.loose {
+		if n.Cordoned || slices.ContainsFunc(n.Taints, isTransient) {
+			f.ailing = append(f.ailing, n)
+		}
+	}
 	return f
 }
 

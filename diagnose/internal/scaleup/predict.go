@@ -70,7 +70,16 @@ func (q *question) standIns() []*group {
 			}
 		}
 	}
-	return groups
+	if len(groups) > 0 || q.pod.Pin != "" {
+		return groups
+	}
+	const mostAiling = 20
+	for _, n := range q.ailing[:min(len(q.ailing), mostAiling)] {
+		if g := q.standIn(n); fit.TierOf(q.blockersOn(g.likeliest())) == fit.Usable {
+			return []*group{g}
+		}
+	}
+	return nil
 }
 
 func (f *Fleet) standIn(n *cluster.Node) *group {
@@ -125,35 +134,6 @@ func (p *Prediction) due() time.Time {
 		}
 	}
 	return cmp.Or(first, p.q.askBy(p.chosen[0].group))
-}
-
-// Grower returns a function that adds to the trial a node that an autoscaler would surely add for
-// a pod, and returns its index, or -1. It keeps count against the limits, and doesn't place the pod.
-func (f *Fleet) Grower(trial *fit.Trial) func(*cluster.Pod) int {
-	var p *packer
-	var sources []*source
-	return func(pod *cluster.Pod) int {
-		if !f.Found() {
-			return -1
-		}
-		defer trial.Use(trial.Pod())
-		if len(sources) == 0 {
-			prediction := f.Predict(trial, []*cluster.Pod{pod}, nil)
-			for _, v := range prediction.verdicts {
-				if v.doubt.text == "" && (v.grows() || v.helped > 0 || len(pod.Claims) > 0 && v.outcome == report.WouldNotFit && v.group.manager == clusterAutoscaler) {
-					sources = append(sources, v.sources...)
-				}
-			}
-			p = newPacker(trial, []*cluster.Pod{pod}, prediction.q.spec)
-		}
-		trial.Use(pod)
-		i := p.grow(sources, withinLimits)
-		if i >= 0 && p.added[len(p.added)-1].refusal != nil {
-			trial.DropNode()
-			return -1
-		}
-		return i
-	}
 }
 
 // Remedy is max-size=Group:Count or add-nodes=Group:Count.

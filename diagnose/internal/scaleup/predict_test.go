@@ -44,6 +44,14 @@ func TestOutcomes(t *testing.T) {
 			want:    "apps:WouldScale+1 ml:WouldNotFit(Taint)", outlook: report.Wait, helped: 1, due: 3, says: []string{"team=ml:NoSchedule"},
 		},
 		{
+			name: "the group with the device leads",
+			cluster: []objects{
+				apps, {build.Node("g-0", "cpu=4 nvidia.com/gpu=1", aksLabel+"=gpu", "nvidia.com/gpu=1:NoSchedule")},
+				statusAt(0, entry(vmss("apps"), 1, 1, 5, ""), entry(vmss("gpu"), 1, 1, 5, "")), web(1, "nvidia.com/gpu=1"),
+			},
+			want: "gpu:WouldNotFit(Taint) apps:WouldNotFit(InsufficientResource)", outlook: report.Act, says: []string{"A new gpu node wouldn't help: it has taint"},
+		},
+		{
 			name: "at its maximum", cluster: []objects{apps, statusAt(0, entry(vmss("apps"), 1, 1, 1, "")), web(3, "cpu=2")},
 			want: "apps:AtMaxSize", outlook: report.Act, remedies: "max-size=apps:3", says: []string{"apps is at its maximum of 1 node"},
 		},
@@ -125,6 +133,10 @@ func TestWithoutAnAutoscaler(t *testing.T) {
 		{name: "a pool", cluster: []objects{apps, web(3, "cpu=2")}, want: "apps:Ignored", outlook: report.Act, remedies: "add-nodes=apps:2", says: []string{"None found", "2 more nodes in apps would run all 3"}},
 		{name: "no pools", cluster: []objects{bare, web(1, "cpu=2")}, outlook: report.Act, remedies: "add-nodes=node-a:1", says: []string{"1 more node like node-a would run the pod"}},
 		{name: "no use", cluster: []objects{bare, web(1, "cpu=6")}, outlook: report.Act, says: []string{"One more node like node-a wouldn't help"}},
+		{
+			name: "only an unreachable node", cluster: []objects{{build.Node("node-a", "cpu=4", "", corev1.TaintNodeUnreachable+":NoExecute")}, web(1, "cpu=2")},
+			outlook: report.Act, remedies: "add-nodes=node-a:1", says: []string{"1 more node like node-a would run the pod"},
+		},
 		{name: "no node selected", cluster: []objects{bare, web(1, "cpu=1", build.Spec("nodeSelector: {disk: ssd}"))}, outlook: report.Act, says: []string{"may use none"}},
 	})
 }

@@ -25,7 +25,8 @@ func (q *question) rank(verdicts []*verdict) {
 	slices.SortStableFunc(verdicts, func(a, b *verdict) int {
 		return cmp.Or(
 			cmp.Compare(q.hope(a), q.hope(b)), cmp.Compare(preference[b], preference[a]), cmp.Compare(b.fitting, a.fitting),
-			cmp.Compare(a.size(), b.size()), cmp.Compare(fit.Distance(a.blockers), fit.Distance(b.blockers)),
+			cmp.Compare(a.size(), b.size()), cmp.Compare(a.unsuitability(), b.unsuitability()),
+			cmp.Compare(fit.Distance(a.blockers), fit.Distance(b.blockers)),
 		)
 	})
 }
@@ -35,6 +36,18 @@ func (q *question) hope(v *verdict) int {
 		!v.due.IsZero(), v.isSure(), v.grows(), v.outcome == report.AtMaxSize, v.outcome == report.Backoff,
 		q.isOpen(v), v.fitting > 0, v.outcome == report.WouldNotFit, true,
 	}, true)
+}
+
+// unsuitability puts a tainted group that has the pod's device before an open one that lacks it.
+func (v *verdict) unsuitability() int {
+	switch {
+	case fit.TierOf(v.blockers) == fit.Unwanted:
+		return 2
+	case slices.ContainsFunc(v.blockers, func(b report.Blocker) bool { return b.Code == report.InsufficientResource && b.Capacity == 0 }):
+		return 1
+	default:
+		return 0
+	}
 }
 
 // size totals the new nodes, a core counting as 4 GiB. For the same pods, the least is the least waste.

@@ -26,7 +26,9 @@ func (p *Prediction) Section() report.Section {
 	for i, v := range shown[:min(len(shown), mostGroups)] {
 		s.Lines = append(s.Lines, p.line(v))
 		if i == 0 && v.template != nil && p.q.pod.Pin == "" && (v.fitting > 0 || v.outcome == report.WouldNotFit) && (p.fleet.Found() || v.fitting == 0) {
-			s.Table = p.q.sum(v)
+			if p.fleet.Found() || len(v.template.node.Pods) > 0 { // With nothing to subtract, the line says it all.
+				s.Table = p.q.sum(v)
+			}
 			s.Lines = append(s.Lines, p.q.sumNotes(v)...)
 		}
 	}

@@ -33,6 +33,8 @@ type draft struct {
 	// prediction is nil when no replica waits for a node.
 	prediction *scaleup.Prediction
 	opts       Options
+	// fallback is the advice to lead with when no fix is found.
+	fallback string
 }
 
 // analyse describes a world, and adds what the autoscaler and the rollout would do.
@@ -43,7 +45,9 @@ func analyse(ctx context.Context, w change.World, hypothetical bool, opts Option
 	d := &draft{Report: finding.Report, finding: finding, outcome: outcome, opts: opts}
 	d.Runs, d.Rollout, d.RolloutUncertain = outcome.Runs(), outcome.Rollout.Verdict, outcome.Rollout.Uncertain
 	d.addAutoscaler()
-	if r := outcome.Rollout; r.Verdict != "" {
+	// A what-if's summary tells of a rollout that simply completes.
+	plain := hypothetical && d.Rollout == report.Completes && outcome.Surge == nil && len(outcome.Rollout.Lines) == 0
+	if r := outcome.Rollout; r.Verdict != "" && !plain {
 		d.addSection("Rollout", slices.Concat([]string{r.Summary}, r.Lines, d.surgeLines())...)
 	}
 	return d
@@ -95,22 +99,28 @@ func (d *draft) addFixes(ctx context.Context, before change.World, asked change.
 		problem.Largest = fix.Largest(d.outcome)
 	}
 	if size := problem.Largest; size != nil {
-		d.addSection("Largest request that fits", fmt.Sprintf("At %s a pod, %s on today's nodes, with nothing to spare (%s).",
-			words.Requests(&size.Requests), replay.Everyone(d.Replicas.Desired, "fit"), d.largestCaveat()))
+		d.addSection("Largest request that fits", d.largest(size))
 	}
 	if d.opts.SkipFixes {
 		return false
 	}
 	found := fix.Search(ctx, problem, d.opts.Fix)
+	if refusal := fix.Refusal(d.finding.Lead); refusal != "" && len(found.Fixes) == 0 && len(d.Advice) == 0 {
+		d.Advice = []string{refusal}
+	}
+	if len(d.Advice) > 0 {
+		d.fallback = d.Advice[0]
+	}
 	d.Fixes, d.Advice = found.Fixes, append(d.Advice, found.Notes...)
 	return !found.OutOfTime
 }
 
-func (d *draft) largestCaveat() string {
-	if d.opts.SkipFixes {
-		return "rollout not checked"
+func (d *draft) largest(size *fix.Size) string {
+	text := fmt.Sprintf("At %s a pod, %s on today's nodes", words.Requests(&size.Requests), replay.Everyone(d.Replicas.Desired, "fit"))
+	if s := d.outcome.Subject; s.OwnerKind() == "Deployment" && s.Census().Running > 0 {
+		return text + ", though the rollout to that size may stall."
 	}
-	return "a ceiling: only the fixes are replayed with their rollout"
+	return text + "."
 }
 
 // suggestion reads like "Try cpu=1000m maxUnavailable=2: all 6 run, with room for 2 more".
@@ -120,8 +130,8 @@ func (d *draft) suggestion(searched bool) string {
 		return d.byHand() + ": then " + d.Fixes[0].Result
 	case len(d.Fixes) > 0:
 		return "Try " + strings.Join(d.Fixes[0].WhatIf, " ") + ": " + d.Fixes[0].Result
-	case searched && len(d.Advice) > 0 && !strings.HasPrefix(d.Advice[0], "Not tried"):
-		return d.Advice[0]
+	case searched && d.fallback != "":
+		return d.fallback
 	case searched:
 		return "No safe change was found that gets every replica running"
 	default:
@@ -134,7 +144,7 @@ func (d *draft) byHand() string {
 	if r := d.outcome.Rollout; !r.Recreate && len(r.Delete) > 0 {
 		return "Delete " + replay.Names(r.Delete)
 	}
-	return "Create it again, as its pod can't be edited"
+	return "Delete it and create it again"
 }
 
 // sentences joins the parts that are not empty, and leaves the last without a stop.

@@ -87,9 +87,15 @@ func casualty(ctx context.Context, drained *change.Applied, w report.Workload, o
 	return c.Report
 }
 
-// stranded names the other workloads' pods that the changes leave without a node, or returns "".
-func (c *comparison) stranded() string {
-	return replay.Names(homeless(c.applied))
+// damage says the worst that the changes do to other workloads' pods, or returns "".
+func damage(a *change.Applied) string {
+	if pods := homeless(a); len(pods) > 0 {
+		return "But it leaves " + replay.Names(pods) + " without a node"
+	}
+	if i := slices.IndexFunc(a.Displaced, func(d change.Displaced) bool { return change.Bare(d.Pod) }); i >= 0 {
+		return "But " + a.Displaced[i].Pod.Key + " has no controller, and would be gone for good"
+	}
+	return ""
 }
 
 // displacement says what becomes of the other workloads' pods that a drain or a move evicts.
@@ -119,8 +125,7 @@ func displacement(a *change.Applied) []string {
 	}
 	switch {
 	case len(a.Drained) > 0:
-		lines = append(lines, fmt.Sprintf("Draining %s evicts %s%s; %d would find another node.",
-			words.List(a.Drained, 3), words.Count(len(a.Displaced), "pod"), ofOthers(a), len(moved)))
+		lines = append(lines, evictions(a, len(moved)))
 	default:
 		for _, d := range a.Displaced {
 			if d.To != "" {
@@ -133,7 +138,7 @@ func displacement(a *change.Applied) []string {
 		pods []*cluster.Pod
 	}{
 		{"Left without a node: %s.", homeless(a)},
-		{"Gone for good, as no controller makes them again: %s.", bare},
+		{"Gone for good, for want of a controller: %s.", bare},
 		{"Local data stays behind with %s.", local},
 		{"A disruption budget would refuse to evict %s.", budgeted},
 	} {
@@ -144,9 +149,19 @@ func displacement(a *change.Applied) []string {
 	return lines
 }
 
-func ofOthers(a *change.Applied) string {
-	if a.Subject == nil {
-		return ""
+func evictions(a *change.Applied, rehomed int) string {
+	text, pod := "Draining "+words.List(a.Drained, 3)+" evicts ", "pod"
+	if a.Subject != nil {
+		pod = "other pod"
 	}
-	return " of other workloads"
+	switch evicted := len(a.Displaced); {
+	case evicted == 0:
+		return text + "no " + pod + "."
+	case rehomed == evicted:
+		return text + words.Count(evicted, pod) + ", and there is room elsewhere."
+	case rehomed == 0:
+		return text + words.Count(evicted, pod) + "."
+	default:
+		return fmt.Sprintf("%s%s, of which %d would find another node.", text, words.Count(evicted, pod), rehomed)
+	}
 }

@@ -58,6 +58,9 @@ func (d *draft) waitOrAct(searched bool) {
 			autoscaler = "" // A node would come, and still the workload would not run.
 		}
 		lead := wontClear
+		if job := d.passingHolder(); job != nil {
+			lead = "Won't clear until a Job's pod finishes, such as " + job.Key
+		}
 		if o.Placed() && d.Rollout == report.Stalls {
 			if lead = "The rollout is stuck, and won't clear by itself"; d.RolloutUncertain {
 				lead = "The rollout may not finish by itself"
@@ -65,4 +68,28 @@ func (d *draft) waitOrAct(searched bool) {
 		}
 		d.Runs, d.Outlook, d.Summary.Action = false, report.Act, sentences(lead, autoscaler, d.suggestion(searched))
 	}
+}
+
+// passingHolder finds a Job's pod on a node that will have room once its Jobs are done, or returns nil.
+func (d *draft) passingHolder() *cluster.Pod {
+	const mostNodes = 200
+	if d.Cause != report.InsufficientResource {
+		return nil
+	}
+	for _, n := range d.Nodes[:min(len(d.Nodes), mostNodes)] {
+		var holder *cluster.Pod
+		var freed cluster.Resources
+		for _, p := range d.outcome.State.Node(n.Name).Pods {
+			if p.Owner.Kind == "Job" {
+				holder, freed = p, freed.Plus(p.Requests, 1)
+			}
+		}
+		stays := func(b report.Blocker) bool {
+			return b.Code != report.InsufficientResource || b.Requested+b.Used-b.Capacity > freed.Get(b.Resource)
+		}
+		if holder != nil && !slices.ContainsFunc(n.Blockers, stays) {
+			return holder
+		}
+	}
+	return nil
 }
