@@ -71,7 +71,11 @@ func TestEachCauseIsNamedWithItsEvidence(t *testing.T) {
 			objects{a, b, build.Pod("p", "cpu=2 memory=4Gi"), build.Pod("x", "cpu=3", build.On("a")), build.Pod("y", "memory=7Gi", build.On("b"))},
 			"InsufficientResource", []string{"Needs 2000m CPU and 4Gi memory on one node; the closest, a, has only 1000m CPU"},
 		},
-		"no device plugin":    {objects{a, build.Pod("p", "nvidia.com/gpu=1")}, "InsufficientResource", []string{"no node it may use has any", "device plugin"}},
+		"no device plugin": {objects{a, build.Pod("p", "nvidia.com/gpu=1")}, "InsufficientResource", []string{"no node it may use has any", "device plugin"}},
+		"the only devices are behind a taint": {
+			objects{a, build.Node("gpu-1", "nvidia.com/gpu=1", "", "gpu=yes:NoSchedule"), build.Pod("p", "nvidia.com/gpu=1")},
+			"InsufficientResource", []string{"gpu-1 has, but refuses it (taint gpu=yes:NoSchedule)"},
+		},
 		"an injected sidecar": {append(withProxy, a), "InsufficientResource", []string{"Bigger than any node", "100m CPU from injected sidecar envoy"}},
 		"room matters only where the volume is": {
 			objects{a, b, build.Pod("p", "cpu=3", build.Mounts("data")), build.Pod("x", "cpu=2", build.On("b")), build.Claim("data", "", "pv"), build.Volume("pv", "", "zone=z2")},

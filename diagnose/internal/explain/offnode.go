@@ -120,7 +120,7 @@ func (f *Finding) fitsYetWaits() diagnosis {
 		}
 	}
 	d := diagnosis{
-		code: report.NotAttempted, key: scheduler,
+		code: report.NotAttempted, key: scheduler, offNode: true,
 		cause:   fmt.Sprintf("%s, but no scheduler has looked at it (it asks for %s)", fits, scheduler),
 		shared:  "No scheduler has looked at pods that ask for " + scheduler,
 		outlook: report.Act, action: "Check that " + scheduler + " is running; more room won't help",

@@ -39,22 +39,15 @@ func (f *Finding) unmatched() diagnosis {
 }
 
 func valuesOf(state *cluster.State, key string) []string {
-	values := map[string]bool{}
-	for _, n := range state.Nodes() {
-		if value, found := n.Labels[key]; found {
-			values[value] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(values))
+	return slices.Sorted(slices.Values(state.Topology(key).Values))
 }
 
 // NearMiss finds the node label that key=value is likely a slip for: a misspelt value, a misspelt
 // key, or the same name under another prefix.
 func NearMiss(state *cluster.State, key, value string) (nearKey, nearValue string, found bool) {
 	if values := valuesOf(state, key); len(values) > 0 {
-		near := words.Nearest(value, values)
-		// zone-1 and zone-2 are a letter apart, and different places.
-		return key, near, near != "" && near != value && !siblings(near, value)
+		near := words.Nearest(value, slices.DeleteFunc(values, func(v string) bool { return !mistakable(key, value, v) }))
+		return key, near, near != ""
 	}
 	known := map[string]bool{}
 	for _, n := range state.Nodes() {
@@ -73,6 +66,21 @@ func NearMiss(state *cluster.State, key, value string) (nearKey, nearValue strin
 		}
 	}
 	return "", "", false
+}
+
+// mistakable rules out values that are a letter or two apart and mean different things: gpu and
+// cpu, zone-1 and zone-2, arm64 and amd64, m5.large and m5.xlarge.
+func mistakable(key, typed, actual string) bool {
+	switch name := path.Base(key); {
+	case typed == actual || typed == "" || actual == "":
+		return false
+	case strings.EqualFold(typed, actual):
+		return true
+	case strings.HasPrefix(name, "instance-") || name == "arch" && slices.Contains([]string{"amd64", "arm64", "arm"}, typed):
+		return false
+	default:
+		return strings.EqualFold(typed[:1], actual[:1]) && !siblings(typed, actual)
+	}
 }
 
 // siblings reports whether two values look like members of one series: they differ in their

@@ -65,7 +65,11 @@ func (f *Finding) short() diagnosis {
 	switch {
 	case r.largest == 0:
 		d.cause = needs + ", and no node it may use has any"
-		d.advice = []string{"Check that nodes with " + string(name) + " exist, and that their device plugin or driver is running."}
+		if closed := f.closedSupplier(); closed != "" {
+			d.cause += closed
+		} else {
+			d.advice = []string{"Check that nodes with " + string(name) + " exist, and that their device plugin or driver is running."}
+		}
 	case want > r.largest:
 		d.cause = fmt.Sprintf("%s, more than any node it may use has: the largest, %s, has %s", needs, r.greatest, words.Quantity(name, r.largest))
 		d.evidence = []string{"Bigger than any node: it wouldn't fit even on an empty one." + unitHint(name, want, r.largest)}
@@ -88,11 +92,25 @@ func (f *Finding) short() diagnosis {
 	return d
 }
 
+// closedSupplier names the closest node that has enough of the leading resource, and what closes it to the pod.
+func (f *Finding) closedSupplier() string {
+	closest := -1
+	for i, n := range f.trial.Nodes()[:len(f.Verdicts)] {
+		if n.Allocatable.Get(f.Lead.Resource) >= f.Lead.Requested && (closest < 0 || compareDistance(f.Verdicts[i], f.Verdicts[closest]) < 0) {
+			closest = i
+		}
+	}
+	if closest < 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s has, but refuses it (%s)", f.nodeName(closest), reasons(telling(f.Verdicts[closest]), 1))
+}
+
 func fullness(name corev1.ResourceName, want int64, r room) string {
 	if r.total >= want {
 		return fmt.Sprintf("Fragmented: %s is unrequested across %d nodes, but no one of them has %s.", words.Amount(name, r.total), r.nodes, words.Quantity(name, want))
 	}
-	return fmt.Sprintf("Full: the %d nodes it may use have %s unrequested between them.", r.nodes, words.Amount(name, r.total))
+	return fmt.Sprintf("Full: even together, the %d nodes it may use have only %s unrequested.", r.nodes, words.Amount(name, r.total))
 }
 
 func unitHint(name corev1.ResourceName, want, largest int64) string {
@@ -103,7 +121,7 @@ func unitHint(name corev1.ResourceName, want, largest int64) string {
 	return ""
 }
 
-// reservations names the workloads that have asked for the most on the closest node.
+// reservations names the other workloads that have asked for the most on the closest node.
 func (f *Finding) reservations(name corev1.ResourceName) []string {
 	type share struct {
 		workload report.Workload
@@ -113,10 +131,10 @@ func (f *Finding) reservations(name corev1.ResourceName) []string {
 	var shares []share
 	n := f.trial.Nodes()[f.LeadNode]
 	for _, p := range n.Pods {
-		w := f.subject.Workload
-		if !f.owns(p) {
-			w = workload.Of(f.state, p)
+		if f.owns(p) {
+			continue // The table has them.
 		}
+		w := workload.Of(f.state, p)
 		i := slices.IndexFunc(shares, func(s share) bool { return s.workload == w })
 		if i < 0 {
 			i, shares = len(shares), append(shares, share{workload: w})
@@ -139,7 +157,7 @@ func (f *Finding) reservations(name corev1.ResourceName) []string {
 	if len(named) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Biggest requests for %s on %s: %s.", words.Resource(name), n.Name, words.List(named, 3))}
+	return []string{fmt.Sprintf("Others' biggest requests for %s on %s: %s.", words.Resource(name), n.Name, words.List(named, 3))}
 }
 
 func (f *Finding) usage(name corev1.ResourceName) []string {

@@ -228,13 +228,13 @@ func reasons(verdict []report.Blocker, most int) string {
 func (f *Finding) sum() string {
 	replicas := f.Report.Replicas
 	plain := fmt.Sprintf("%d of %s", replicas.Fit, words.Count(replicas.Desired, "replica"))
-	total, terms := 0, ""
+	total, terms, holders := 0, "", 0
 	for i, n := range f.Report.Nodes {
-		if total += n.Holds; i < ungrouped {
+		if total, holders = total+n.Holds, holders+min(n.Holds, 1); i < ungrouped {
 			terms += " + " + strconv.Itoa(n.Holds)
 		}
 	}
-	if terms = strings.TrimPrefix(terms, " + ") + " = "; len(f.Verdicts) > ungrouped || len(f.Verdicts) == 1 || total == 0 {
+	if terms = strings.TrimPrefix(terms, " + ") + " = "; len(f.Verdicts) > ungrouped || holders < 2 {
 		terms = ""
 	}
 	switch {
