@@ -22,6 +22,8 @@ const (
 	breadth = 3
 	// maxFixes and maxOfKind keep the list short enough to read.
 	maxFixes, maxOfKind = 6, 2
+	// maxAmendments is maxFixes for a what-if, whose asker has chosen a way already.
+	maxAmendments = 4
 	// effort bounds a search, in nodes times replays, so that its time is the same in any large cluster.
 	effort                   = 60_000
 	leastReplays, maxReplays = 20, 300
@@ -278,12 +280,16 @@ func (s *search) best() []*attempt {
 		kind := s.kindOf(ranked[0])
 		ranked = slices.DeleteFunc(ranked, func(a *attempt) bool { return !a.steps[0].slip && s.kindOf(a) == kind })
 	}
-	for i := len(ranked) - 1; i > 0 && len(ranked) > maxFixes; i-- {
+	most := maxFixes
+	if len(s.Asked) > 0 {
+		most = maxAmendments
+	}
+	for i := len(ranked) - 1; i > 0 && len(ranked) > most; i-- {
 		if slices.ContainsFunc(ranked[:i], func(a *attempt) bool { return s.kindOf(a) == s.kindOf(ranked[i]) }) {
 			ranked = slices.Delete(ranked, i, i+1)
 		}
 	}
-	return ranked[:min(len(ranked), maxFixes)]
+	return ranked[:min(len(ranked), most)]
 }
 
 func (s *search) limits(found Found) []string {

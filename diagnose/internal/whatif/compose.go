@@ -129,7 +129,7 @@ func (d *draft) suggestion(searched bool) string {
 	case len(d.Fixes) > 0 && slices.Equal(d.Fixes[0].WhatIf, d.Changes):
 		return d.byHand() + ": then " + d.Fixes[0].Result
 	case len(d.Fixes) > 0:
-		return "Try " + strings.Join(d.Fixes[0].WhatIf, " ") + ": " + d.Fixes[0].Result
+		return "Try " + briefly(d.Fixes[0].WhatIf) + ": " + d.Fixes[0].Result
 	case searched && d.fallback != "":
 		return d.fallback
 	case searched:
@@ -137,6 +137,18 @@ func (d *draft) suggestion(searched bool) string {
 	default:
 		return ""
 	}
+}
+
+// briefly keeps an alert's line short: a fix of many words is only pointed to.
+func briefly(changes []string) string {
+	const mostWords = 4
+	if len(changes) <= mostWords {
+		return strings.Join(changes, " ")
+	}
+	if slices.ContainsFunc(changes, func(word string) bool { return strings.HasPrefix(word, "container=") }) {
+		return "the smaller requests of fix 1"
+	}
+	return fmt.Sprintf("fix 1 (%s and %d more changes)", strings.Join(changes[:2], " "), len(changes)-2)
 }
 
 // byHand names the step that the controller won't take.
