@@ -68,7 +68,7 @@ func jsonDocuments(text []byte) ([]document, error) {
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
-// yamlDocuments cuts text at each "---" or "..." line. It also cuts before a second top-level
+// yamlDocuments cuts text at each "---", "..." or Markdown fence. It also cuts before a second top-level
 // apiVersion, which is what `kubectl get -o yaml >> file` leaves.
 func yamlDocuments(text []byte) []document {
 	var documents []document
@@ -77,7 +77,7 @@ func yamlDocuments(text []byte) []document {
 		number++
 		isVersion := bytes.HasPrefix(line, []byte("apiVersion:"))
 		// The parser stops silently at the end of a first document, so no marker may stay inside one.
-		ends := startsWord(line, "...") || bytes.HasPrefix(line, []byte("%YAML"))
+		ends := startsWord(line, "...") || bytes.HasPrefix(line, []byte("%YAML")) || bytes.HasPrefix(line, []byte("```"))
 		if ends || startsWord(line, "---") || isVersion && versioned {
 			documents = append(documents, document{text: text[start:offset], line: startLine})
 			start, startLine, versioned = offset, number, false

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
 	strictjson "sigs.k8s.io/json"
 )
 
@@ -135,7 +137,11 @@ func (i item) decode(strict bool) (runtime.Object, error) {
 	if err != nil {
 		return nil, i.fault(err)
 	}
-	if named, ok := obj.(object); ok && named.GetName() == "" {
+	named, ok := obj.(object)
+	if ok && named.GetNamespace() != "" && len(validation.IsDNS1123Label(named.GetNamespace())) > 0 {
+		return nil, i.fault(fmt.Errorf("%q is not a namespace's name, which has only a-z, 0-9 and -", named.GetNamespace()))
+	}
+	if ok && named.GetName() == "" {
 		if named.GetGenerateName() == "" {
 			return nil, i.fault(errors.New("it has no metadata.name"))
 		}
@@ -154,7 +160,7 @@ func (i item) decodeAs(kind schema.GroupVersionKind, unmarshal func([]byte, any)
 		err := unmarshal(i.text, &event)
 		return coreEvent(&event), err
 	case !known:
-		return nil, nil
+		return nil, misspelt(kind)
 	case r.empty == nil || kind.Version == r.Versions[0]:
 		return r.decode(i.text, kind.Version, unmarshal)
 	case kind.Group == resourcev1.GroupName && kind.Version != "v1beta2":
@@ -164,6 +170,19 @@ func (i item) decodeAs(kind schema.GroupVersionKind, unmarshal func([]byte, any)
 		// The other versions of these kinds agree with ours on every field that the engine reads.
 		return r.decode(i.text, r.Versions[0], kjson.Unmarshal)
 	}
+}
+
+// misspelt refuses a slip for a kind that the engine reads, which would else be skipped unseen.
+// Custom resources may reuse such a name, and their groups always have a dot.
+func misspelt(kind schema.GroupVersionKind) error {
+	name := strings.TrimFunc(kind.Kind, func(r rune) bool { return !unicode.IsLetter(r) })
+	for known, r := range byKind {
+		builtIn := !strings.Contains(kind.Group, ".") && !strings.Contains(known.Group, ".")
+		if strings.EqualFold(name, known.Kind) && (kind.Group == known.Group || builtIn) {
+			return fmt.Errorf("no cluster serves that; write apiVersion: %s and kind: %s", known.WithVersion(r.Versions[0]).GroupVersion(), known.Kind)
+		}
+	}
+	return nil
 }
 
 func unmarshalStrict(data []byte, into any) error {
