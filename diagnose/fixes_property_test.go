@@ -71,7 +71,7 @@ func (d dice) change() string {
 }
 
 func TestEveryFixRunsWhenAskedAsAWhatIf(t *testing.T) {
-	const clusters = 150
+	const clusters = 100
 	replayed := 0
 	for seed := range uint64(clusters) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}

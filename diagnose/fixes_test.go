@@ -145,6 +145,14 @@ func TestFixesComeLeastHarmfulFirst(t *testing.T) {
 		"a mistyped label": {
 			[]objects{smallNode("a", "disk=ssd"), deployed("web", "cpu=1", "-", build.Spec("nodeSelector: {disk: sdd}"))}, "selector", "selector=disk=ssd", nil,
 		},
+		"a mistyped label on a closed node": {
+			[]objects{smallNode("a", "disk=ssd", "node.kubernetes.io/disk-pressure:NoSchedule"), smallNode("b", ""), deployed("web", "cpu=1", "-", build.Spec("nodeSelector: {disk: sdd}"))},
+			"selector", "selector=disk=ssd add-nodes=a:1 | selector=-disk", nil,
+		},
+		"a label under another prefix": {
+			[]objects{smallNode("a", "example.com/disk=ssd"), deployed("web", "cpu=1", "-", build.Spec("nodeSelector: {disk: ssd}"))},
+			"selector", "selector=-disk selector=example.com/disk=ssd", nil,
+		},
 		"a label that only looks like another": {
 			[]objects{smallNode("a", "tier=cpu"), deployed("web", "cpu=1", "-", build.Spec("nodeSelector: {tier: gpu}"))}, "selector", "selector=-tier", nil,
 		},
@@ -304,6 +312,14 @@ func TestAFixSaysWhatWouldUndoIt(t *testing.T) {
 		}
 	}
 	mustSay(t, textOf(askWhatIf(t, snapshotOf(slices.Concat(oneShort(append(sixReplicas(), hpa))...)...), "web", "replicas=5")), "HPA web sets the replicas, from 1 to 9")
+}
+
+func TestANewTemplateThatCannotFitCanBeRolledBack(t *testing.T) {
+	old, next := deployed("web", "cpu=1", "a b"), deployed("web", "cpu=5", "- -")
+	withMeta(next[1:], "name: web-new, annotations: {deployment.kubernetes.io/revision: '2'}")
+	surge := build.Pod("web-new-0", "cpu=5", build.Refused(""), build.OwnedBy("apps/v1", "ReplicaSet", "web-new"))
+	r, _ := webReport(t, later, nodesAB, old, next[:2], objects{surge})
+	mustSay(t, strings.Join(r.Advice, "\n"), "kubectl rollout undo")
 }
 
 func TestASearchOutOfTimeSaysSo(t *testing.T) {

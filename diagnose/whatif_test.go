@@ -181,6 +181,15 @@ func TestWhatIfWithNoTarget(t *testing.T) {
 	}
 }
 
+func TestADrainCountsOnNewNodesUnlessTheyAreWhatWent(t *testing.T) {
+	s := snapshotOf(slices.Concat(smallNode("a", poolLabel+"=apps"), autoscaled(5), deployed("web", "cpu=3", "a"))...)
+	mustSay(t, textOf(askWhatIf(t, s, "", "drain=a")), "New nodes from the autoscaler would run 1 of them")
+	answer := askWhatIf(t, s, "", "drain="+poolLabel+"=apps")
+	if r := answer.Reports[0]; r.Outlook != diagnose.Unsure || !strings.Contains(r.Summary.Action, "won't come if it is down") {
+		t.Errorf("%s: %s", r.Outlook, textOf(answer))
+	}
+}
+
 func TestPreview(t *testing.T) {
 	manifest := func(name, requests string, replicas int, options ...build.Option) objects {
 		return build.Deployment(build.Pod(name, requests, options...), make([]string, replicas)...)[:1]
@@ -194,7 +203,7 @@ func TestPreview(t *testing.T) {
 		"each takes its room":    {slices.Concat(manifest("api", "cpu=1", 2), manifest("cart", "cpu=1", 1)), []string{"api: both fit", "cart: it doesn't fit"}},
 		"no change":              {manifest("web", "cpu=3", 2), []string{"web: both fit (as today)", "match the live ones"}},
 		"more replicas":          {manifest("web", "cpu=3", 3), []string{"web: 2 of 3 fit (today 2 of 2)", "Make the change in the manifest"}},
-		"a rollout that stalls":  {manifest("web", "cpu=2", 2), []string{"but the rollout stalls", "Try maxUnavailable=1"}},
+		"a rollout that stalls":  {manifest("web", "cpu=2", 2), []string{"but the rollout stalls", "Try maxUnavailable=1", "2000m CPU, in place of 3000m CPU"}},
 		"a bare pod":             {objects{build.Pod("debug", "cpu=2")}, []string{"debug: it doesn't fit"}},
 		"a claim that it brings": {append(manifest("api", "cpu=1", 1, build.Mounts("data")), build.Claim("data", "disk", "")), []string{"api: it fits"}},
 		"a claim that it lacks":  {manifest("api", "cpu=1", 1, build.Mounts("data")), []string{"Claim data"}},
@@ -205,7 +214,6 @@ func TestPreview(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			t.Log("\n" + textOf(answer))
 			mustSay(t, textOf(answer), c.says...)
 			if strings.Contains(textOf(answer), "kubectl -n shop patch") {
 				t.Error("a command edits the live object")

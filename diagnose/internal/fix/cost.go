@@ -88,7 +88,7 @@ var dropCosts = map[change.Drop]string{
 func changeCost(a *change.Applied, c change.Change) string {
 	switch c := c.(type) {
 	case change.Tolerate:
-		return fmt.Sprintf("It takes room on nodes that the taint %s sets aside.", c.Key)
+		return "It takes room on nodes set aside for " + words.List(tolerated(a.Set), 3) + "."
 	case change.Unselect:
 		return fmt.Sprintf("It may run on a node with any %s label, or none.", string(c))
 	case change.Drop:
@@ -112,6 +112,14 @@ func changeCost(a *change.Applied, c change.Change) string {
 	default:
 		return ""
 	}
+}
+
+func tolerated(set change.Set) []string {
+	var taints []string
+	for _, c := range change.All[change.Tolerate](set) {
+		taints = append(taints, words.Label(c.Key, c.Value))
+	}
+	return taints
 }
 
 func uncordoned(set change.Set) []string {
@@ -141,6 +149,8 @@ func Disruption(a *change.Applied, o *replay.Outcome) string {
 	switch r := o.Rollout; {
 	case a.Remakes() && r.Available+a.Subject.Census().Running > 0:
 		return "It is deleted and created again, so its running pods lose their work."
+	case a.Remakes() && len(a.Subject.Pods) == 0 && a.Before.Subject.Rejection == nil:
+		return "" // It has yet to be created.
 	case a.Remakes():
 		return fmt.Sprintf("The %s is deleted and created again.", strings.TrimPrefix(change.Controller(a.Subject).Kind, "Cron"))
 	case r.Verdict != report.Completes || r.Available == 0:
@@ -148,7 +158,7 @@ func Disruption(a *change.Applied, o *replay.Outcome) string {
 	case r.MinAvailable == 0:
 		return "Downtime: for a while no replica is available."
 	case r.MinAvailable < r.Available && !a.Subject.Changed:
-		return fmt.Sprintf("The rollout goes on with as few as %d available (%d now).", r.MinAvailable, r.Available)
+		return fmt.Sprintf("Available replicas drop from %d to %d on the way.", r.Available, r.MinAvailable)
 	case !a.Subject.Changed:
 		return ""
 	case r.MinAvailable < r.Available:

@@ -188,7 +188,7 @@ func (sc *scene) selectors(b report.Blocker, nodes []int) []step {
 			if _, plain := sc.spec.NodeSelector[b.Key]; key != b.Key || !plain {
 				corrected.changes = slices.Insert(corrected.changes, 0, change.Change(change.Unselect(b.Key)))
 			}
-			return []step{corrected}
+			steps, simple = []step{corrected}, false // Nobody wants a node labelled with the slip.
 		}
 	}
 	if !isPlatformLabel(b.Key) {

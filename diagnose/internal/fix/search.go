@@ -269,7 +269,12 @@ func (a *attempt) covers(simpler *attempt) bool {
 	return len(own) > len(theirs) && !slices.ContainsFunc(theirs, func(lever string) bool { return !slices.Contains(own, lever) })
 }
 
-func (s *search) redundant(a *attempt) bool { return slices.ContainsFunc(s.found, a.covers) }
+// redundant spares a corrected slip, which is better than dropping the rule although it does more.
+func (s *search) redundant(a *attempt) bool {
+	return slices.ContainsFunc(s.found, func(simpler *attempt) bool {
+		return a.covers(simpler) && (!a.steps[0].slip || simpler.steps[0].slip)
+	})
+}
 
 // best ranks the fixes. Where the list is too long, a second fix of a kind yields to the first of another.
 func (s *search) best() []*attempt {

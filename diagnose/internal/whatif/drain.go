@@ -43,6 +43,9 @@ func Drain(ctx context.Context, before change.World, set change.Set, namespace s
 	for _, w := range shown[:min(len(shown), maxCasualties)] {
 		reports = append(reports, casualty(ctx, applied, w, opts))
 	}
+	if helped := len(slices.DeleteFunc(slices.Clone(reports), func(r *report.Report) bool { return r.Outlook != report.Wait })); helped > 0 {
+		headline += fmt.Sprintf(" New nodes from the autoscaler would run %d of them, each taken alone.", helped)
+	}
 	return reports, slices.Insert(notes, 0, headline), nil
 }
 
@@ -85,6 +88,17 @@ func casualty(ctx context.Context, drained *change.Applied, w report.Workload, o
 	c := compare(ctx, &own, &was, opts)
 	c.conclude(ctx, own.Before, own.Set)
 	return c.Report
+}
+
+// regrown names a drained zone or pool in which the outcome counts on new nodes, or returns "".
+func (c *comparison) regrown() string {
+	for _, d := range change.All[change.Drain](c.applied.Set) {
+		inside := func(n *cluster.Node) bool { return n.Labels[d.Key] == d.Value }
+		if d.Node == "" && c.outcome.Scales() && slices.ContainsFunc(c.outcome.Prediction().Nodes, inside) {
+			return words.Label(d.Key, d.Value)
+		}
+	}
+	return ""
 }
 
 // damage says the worst that the changes do to other workloads' pods, or returns "".

@@ -13,6 +13,7 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/words"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
 
@@ -79,7 +80,9 @@ func (p *preview) report(ctx context.Context, obj runtime.Object, opts Options) 
 	var was *workload.Layout
 	if live != nil {
 		was = new(live.Settle(p.State))
-		if !w.Subject.Changed {
+		if from, to := words.Requests(&live.Model.Spec.Requests), words.Requests(&model.Spec.Requests); from != to {
+			applied.Notes = []string{"Each pod would request " + to + ", in place of " + from + "."}
+		} else if !w.Subject.Changed {
 			applied.Notes = []string{"Its images and scheduling fields match the live ones. A change to env or args, which are not read, would still start a rollout."}
 		}
 	}

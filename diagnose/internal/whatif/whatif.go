@@ -97,10 +97,13 @@ func (c *comparison) conclude(ctx context.Context, before change.World, asked ch
 		c.Outlook, c.Summary.Action = c.success()
 	default:
 		searched := c.addFixes(ctx, before, asked)
-		c.Outlook, c.Summary.Action = report.Act, sentences(c.failure(), c.suggestion(searched))
-		if o.Short > 0 && c.prediction != nil && c.prediction.Outlook == report.Unsure {
+		if c.Outlook = report.Act; o.Short > 0 && c.prediction != nil && c.prediction.Outlook == report.Unsure {
 			c.Outlook = report.Unsure
 		}
+		c.Summary.Action = sentences(c.failure(), c.suggestion(searched && c.Outlook == report.Act))
+	}
+	if label := c.regrown(); label != "" && c.Runs {
+		c.Outlook, c.Summary.Action = report.Unsure, sentences(c.Summary.Action, "But that takes new nodes with "+label+", which won't come if it is down or retired")
 	}
 	if damage := damage(c.applied); damage != "" {
 		c.Outlook, c.Summary.Action = report.Act, sentences(c.Summary.Action, damage)
