@@ -280,7 +280,8 @@ func (s *search) redundant(a *attempt) bool {
 func (s *search) best() []*attempt {
 	ranked := slices.DeleteFunc(slices.Clone(s.found), s.redundant)
 	slices.SortStableFunc(ranked, func(a, b *attempt) int { return cmp.Compare(a.harm, b.harm) })
-	if len(ranked) > 0 && ranked[0].steps[0].slip {
+	costly := func(st step) bool { return !st.slip && !st.changes.Has(report.KindStrategy) }
+	if len(ranked) > 0 && ranked[0].steps[0].slip && !slices.ContainsFunc(ranked[0].steps, costly) {
 		// What was mistyped is better corrected than worked round.
 		kind := s.kindOf(ranked[0])
 		ranked = slices.DeleteFunc(ranked, func(a *attempt) bool { return !a.steps[0].slip && s.kindOf(a) == kind })
