@@ -70,6 +70,9 @@ func (a *Applied) Script(kubeContext string, stuck []*cluster.Pod) Script {
 	}
 	a.edit(&s)
 	if kind := a.ownerKind(); len(stuck) > 0 && kind != "Job" && kind != "CronJob" && kind != "Pod" {
+		if a.Subject.Strategy.Unpartitioned {
+			s.run(a.Subject.Namespace, "patch", resourceName(Controller(a.Subject)), "-p", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`)
+		}
 		args := []string{"delete", "pod"}
 		for _, p := range stuck {
 			args = append(args, p.Name)

@@ -14,7 +14,7 @@ var keptPrefixes = []string{
 	"karpenter.sh/", "autoscaling.x-k8s.io/", "scheduler.alpha.kubernetes.io/",
 	"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", "storage.alpha.kubernetes.io/",
 	"storageclass.kubernetes.io/", "storageclass.beta.kubernetes.io/",
-	"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
+	"deployment.kubernetes.io/", "deprecated.daemonset.template.generation",
 	"meta.helm.sh/", "argocd.argoproj.io/tracking-id",
 }
 

@@ -58,6 +58,9 @@ type Strategy struct {
 	// Partition and Parallel are a StatefulSet's; Paused is a Deployment's.
 	Partition        int
 	Parallel, Paused bool
+	// Unpartitioned marks a StatefulSet's RollingUpdate that lacks its rollingUpdate field. The
+	// controller then makes a pod that someone deletes from the old template again.
+	Unpartitioned bool
 }
 
 // NewOwner reduces a controller's object. It returns nil for any other.
@@ -126,6 +129,7 @@ func statefulSetOwner(set *appsv1.StatefulSet) *Owner {
 	o.Strategy = Strategy{
 		Type: strategyType(set.Spec.UpdateStrategy.Type), MaxUnavailable: ptr.Deref(rolling.MaxUnavailable, intstr.FromInt32(1)),
 		Partition: int(ptr.Deref(rolling.Partition, 0)), Parallel: set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement,
+		Unpartitioned: set.Spec.UpdateStrategy == appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType},
 	}
 	o.Revision = set.Status.UpdateRevision
 	o.FirstOrdinal = int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)

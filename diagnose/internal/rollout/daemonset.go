@@ -5,6 +5,7 @@ import (
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/words"
 )
 
 // daemonSet needs no search. Each pod has one node, so the rollout completes only if every node
@@ -213,4 +214,15 @@ func (g *daemonSet) conclude() {
 	default:
 		r.Verdict = report.Completes
 	}
+}
+
+func (g *daemonSet) reasons() []string {
+	var lines []string
+	if more := len(g.failed) - 1; more > 0 && g.stall.Hold == NoNode {
+		lines = append(lines, "Nor does it fit "+words.Count(more, "other node")+".")
+	}
+	if g.stall.SelfBlocked {
+		return append(lines, "It blocks itself: "+g.stall.held()+", and with maxSurge the old pod stays until the new one is ready.")
+	}
+	return lines
 }

@@ -97,11 +97,19 @@ func TestDeploymentUnderWay(t *testing.T) {
 	stalled := func(strategy string) []objects {
 		return []objects{nodes("cpu=3"), midway(deployment(web("cpu=1"), "aaa", strategy), 3, web("cpu=900m"), "-")}
 	}
+	wedged := stalled("strategy: {type: Recreate}")
+	build.From(wedged[1][0], "spec: {replicas: 2}")
+	build.From(wedged[1][1], `metadata: {annotations: {deployment.kubernetes.io/desired-replicas: "3"}}`)
 	crashing := build.Status("phase: Pending, conditions: null, containerStatuses: [{name: app, state: {waiting: {reason: ImagePullBackOff}}}]")
 	check(t, []example{
 		{name: "stalled today", cluster: stalled(""), want: stalls, says: says("3 old pods running and 1 new Pending")},
 		{name: "a strategy alone frees it", cluster: stalled(""), whatIf: "maxUnavailable=1", want: completes},
 		{name: "a third template", cluster: stalled(""), whatIf: "cpu=500m", want: stalls},
+		{name: "going back may keep the old pods", cluster: stalled(""), whatIf: "cpu=1", want: mayStall, says: says("It finishes if this is a rollback")},
+		{name: "Recreate frees it", cluster: stalled(""), whatIf: "strategy=Recreate", want: completes},
+		{name: "but not with other replicas", cluster: stalled(""), whatIf: "strategy=Recreate replicas=2", want: stalls, says: says("can't change the replicas")},
+		{name: "which shows in the ReplicaSets later", cluster: wedged, want: stalls, says: says("can't change the replicas")},
+		{name: "and is shared out under RollingUpdate", cluster: wedged, whatIf: "maxUnavailable=1", want: completes},
 		{name: "a new pod can't start", want: stalls, says: says("ImagePullBackOff"),
 			cluster: []objects{nodes("cpu=9"), edited(midway(deployment(web("cpu=1"), "aa", ""), 2, web("cpu=2"), "a"), 2, crashing)}},
 	})

@@ -33,7 +33,7 @@ type cell struct {
 
 func (sc *scene) probe(r relaxation) *probe {
 	b := sc.board(r.pod)
-	return &probe{board: b, relaxation: r, sc: sc, perNode: maxWork, evicts: b.preempts}
+	return &probe{board: b, relaxation: r, sc: sc, perNode: unbounded, evicts: b.preempts}
 }
 
 // cautious makes a probe count only what no contender can spoil for more than one pod: a single
@@ -167,7 +167,7 @@ func leastFreed(cells []cell) []int {
 	}
 	least := []int{0}
 	for _, c := range cells {
-		next := slices.Repeat([]int{maxWork}, len(least)+len(c.gains))
+		next := slices.Repeat([]int{unbounded}, len(least)+len(c.gains))
 		for here, freed := range runningSums(c.gains) {
 			for elsewhere, rest := range least {
 				next[here+elsewhere] = min(next[here+elsewhere], freed+rest)

@@ -54,6 +54,8 @@ const (
 	Deletion
 	// Paused is a Deployment's spec.paused.
 	Paused
+	// Unscalable is a Recreate Deployment whose replicas changed while several ReplicaSets had pods.
+	Unscalable
 	// Partition is a StatefulSet's, which keeps the lower ordinals on the old template.
 	Partition
 	// NotReady means that a pod which has a node is not ready, and the controller waits for it.

@@ -16,8 +16,17 @@ import (
 
 // Simulate says where a workload's rollout ends. It changes neither the state nor the subject.
 func Simulate(ctx context.Context, state *cluster.State, s *workload.Subject, opts Options) Result {
-	sc := newScene(ctx, state, s, opts)
-	if s.Changed || len(sc.old) > 0 {
+	sc := newScene(ctx, state, reading{subject: s}, opts)
+	others := sc.otherReadings()
+	result := sc.play()
+	for _, other := range others {
+		result = hedged(result, newScene(ctx, state, other, opts).play(), other.condition)
+	}
+	return result
+}
+
+func (sc *scene) play() Result {
+	if sc.Changed || len(sc.old) > 0 {
 		sc.roll()
 		sc.describe()
 	}
@@ -28,6 +37,8 @@ func (sc *scene) roll() {
 	switch kind := sc.OwnerKind(); {
 	case kind == "Deployment" && sc.Strategy.Paused:
 		sc.stop(Paused)
+	case kind == "Deployment" && sc.unscalable():
+		sc.stop(Unscalable)
 	case kind == "Deployment" && sc.Strategy.Type == cluster.Recreate:
 		sc.replace(sc.old)
 	case kind == "Deployment":

@@ -13,12 +13,14 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
 
-// scene is one call of Simulate: the workload's pods sorted out, and the result so far.
+// scene is one reading of a change: the workload's pods sorted out, and the result so far.
 type scene struct {
 	*workload.Subject
 	ctx   context.Context
 	state *cluster.State
 	opts  Options
+	// revived is set in the reading of a change as a rollback.
+	revived *cluster.Pod
 
 	// old pods are to be replaced, kept ones are as old and stay, and gone ones leave before anything else.
 	old, kept, current, gone []*cluster.Pod
@@ -31,14 +33,14 @@ type scene struct {
 	reasons []string
 }
 
-func newScene(ctx context.Context, state *cluster.State, s *workload.Subject, opts Options) *scene {
-	sc := &scene{Subject: s, ctx: ctx, state: state, opts: opts, boards: map[*cluster.Spec]*board{}}
-	for _, p := range s.Pods {
+func newScene(ctx context.Context, state *cluster.State, r reading, opts Options) *scene {
+	sc := &scene{Subject: r.subject, revived: r.revived, ctx: ctx, state: state, opts: opts, boards: map[*cluster.Spec]*board{}}
+	for _, p := range sc.Pods {
 		switch {
 		case p.Terminating, p.Node != "" && state.Node(p.Node) == nil:
 			sc.gone = append(sc.gone, p)
 			continue
-		case s.IsCurrent(p):
+		case sc.isCurrent(p):
 			sc.current = append(sc.current, p)
 		default:
 			sc.old = append(sc.old, p)

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"iter"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -15,6 +16,9 @@ const (
 	proofWork = 600_000
 	doubtWork = 10_000
 )
+
+// unbounded is more than any count of work or pods, and safe to add to.
+const unbounded = math.MaxInt / 4
 
 // game is a controller's rollout, played on a board.
 type game interface {
@@ -91,7 +95,7 @@ func (sc *scene) settle(g game) {
 		r.Verdict, r.MinAvailable = report.Completes, g.fewest()
 		return
 	}
-	s := &search{game: g, board: g.begin(), limit: maxWork}
+	s := &search{game: g, board: g.begin(), limit: unbounded}
 	s.start = s.board.mark()
 	s.run(likely)
 	r.MinAvailable = g.fewest()
@@ -109,8 +113,6 @@ func (sc *scene) settle(g game) {
 		r.Stall = &Stall{Hold: Unproved}
 	}
 }
-
-const maxWork = 1 << 60
 
 // explore looks for the ending that the likely run didn't have. It reports whether that is decided.
 func (s *search) explore() bool {

@@ -2,11 +2,8 @@ package rollout
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
@@ -14,8 +11,6 @@ import (
 )
 
 const namesShown = 3
-
-var quotaMessage = regexp.MustCompile(`(exceeded|failed) quota`)
 
 // describe words the result.
 func (sc *scene) describe() {
@@ -99,6 +94,8 @@ func (sc *scene) stallSummary() string {
 		return "The rollout may stall: every order that we tried finishes, but there are too many to try them all."
 	case st.Hold == Paused:
 		return "Nothing rolls out: the Deployment is paused."
+	case st.Hold == Unscalable:
+		return "Nothing rolls out: Kubernetes can't change the replicas of a Recreate Deployment that has pods of several revisions."
 	case st.Hold == Partition:
 		return fmt.Sprintf("The rollout stalls: partition %d keeps the lower ordinals on the old template.", sc.Strategy.Partition)
 	case st.Hold == Deletion && r.Recreate && sc.OwnerKind() == "CronJob":
@@ -148,6 +145,8 @@ func (sc *scene) holdLines() []string {
 		return []string{"The next new pod can't be created: " + st.Limit.String() + "."}
 	case st.Hold == Rejected:
 		return []string{"New pods are refused: " + words.Quote(sc.Rejection.Message)}
+	case st.Hold == Unscalable:
+		return []string{"Finish the rollout with the old number of replicas first, or use RollingUpdate."}
 	case st.Hold == Gated:
 		return []string{"The new pods wait until their scheduling gate is lifted."}
 	case st.Hold == NotReady && st.Blocker.Code == report.VolumeInUse:
@@ -159,28 +158,6 @@ func (sc *scene) holdLines() []string {
 		}
 		return []string{fmt.Sprintf("New pod %s has a node but can't start: %s.", failing[0].Name, failure(failing[0]))}
 	}
-}
-
-// reasons explains a Deployment's stall. Without its old pods, room new ones would run.
-func (d *deployment) reasons(st *Stall, room int, short bool) []string {
-	var lines []string
-	if p := d.sc.outrunBy(d.board, d.rivals); p != nil {
-		lines = append(lines, outrunSentence(p))
-	}
-	switch {
-	case short && d.oldCount() > 0:
-		return append(lines, fmt.Sprintf("Even with every old pod gone, only %d of %d new ones would run.", room, d.replicas))
-	case st.SelfBlocked:
-		lines = append(lines, "It blocks itself: "+st.held()+".")
-	}
-	if d.oldCount() == 0 {
-		return lines
-	}
-	limit := limitPhrase("maxUnavailable", d.sc.Strategy.MaxUnavailable, d.replicas, d.unavailable)
-	if d.unavailable == 0 {
-		return append(lines, "No old pod may leave first: "+limit+".")
-	}
-	return append(lines, fmt.Sprintf("No more old pods may leave first: %s, and that is used up.", limit))
 }
 
 // held says what the old pods hold that a new one needs.
@@ -205,42 +182,8 @@ func (st *Stall) held() string {
 	}
 }
 
-// limitPhrase reads like "maxUnavailable is 25% of 6, which comes to 1".
-func limitPhrase(name string, value intstr.IntOrString, of, result int) string {
-	if value.Type == intstr.Int {
-		return fmt.Sprintf("%s is %d", name, result)
-	}
-	return fmt.Sprintf("%s is %s of %d, which comes to %d", name, value.StrVal, of, result)
-}
-
 func outrunSentence(rival *cluster.Pod) string {
 	return rival.Key + " is Pending too, and can take the room that an old pod frees."
-}
-
-func (g *statefulSet) reasons(st *Stall, awaited *cluster.Pod) []string {
-	var lines []string
-	if p := g.sc.outrunBy(g.board, g.rivals); p != nil {
-		lines = append(lines, outrunSentence(p))
-	}
-	switch {
-	case st.Hold == Deletion || st.Hold == NotReady:
-		return append(lines, "A StatefulSet updates nothing while "+awaited.Name+" is not ready, not even that pod.")
-	case st.OldRunning > 0:
-		return append(lines, "The StatefulSet waits for "+awaited.Name+" before it updates another pod.")
-	default:
-		return lines
-	}
-}
-
-func (g *daemonSet) reasons() []string {
-	var lines []string
-	if more := len(g.failed) - 1; more > 0 && g.stall.Hold == NoNode {
-		lines = append(lines, "Nor does it fit "+words.Count(more, "other node")+".")
-	}
-	if g.stall.SelfBlocked {
-		return append(lines, "It blocks itself: "+g.stall.held()+", and with maxSurge the old pod stays until the new one is ready.")
-	}
-	return lines
 }
 
 func names(pods []*cluster.Pod) string {

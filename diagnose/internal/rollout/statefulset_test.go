@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/whypending/whypending/diagnose/internal/build"
@@ -26,6 +27,14 @@ func TestStatefulSet(t *testing.T) {
 		{name: "until it is deleted", cluster: on("aa-", ""), whatIf: "cpu=500m", opts: byHand, want: completes, says: says("Once web-2 is deleted")},
 		{name: "deleted, it still needs room", cluster: on("aa-", ""), whatIf: "cpu=800m", opts: byHand, want: stalls},
 		{name: "Parallel replaces it unasked", cluster: on("aa-", "podManagementPolicy: Parallel"), whatIf: "cpu=500m", want: completes},
+		{name: "without a partition it would come back old", cluster: on("aa-", "updateStrategy: {type: RollingUpdate}"), whatIf: "cpu=500m", want: stalls,
+			says: says("partition to 0")},
+		{name: "maxUnavailable needs its feature gate", cluster: on("aa-", "podManagementPolicy: Parallel"), whatIf: "cpu=800m maxUnavailable=2", opts: byHand,
+			want: mayStall, says: says("feature gate is off")},
+		{name: "which a live value shows to be on", whatIf: "cpu=800m", opts: byHand, want: completes,
+			cluster: on("aa-", "podManagementPolicy: Parallel, updateStrategy: {rollingUpdate: {maxUnavailable: 2}}")},
+		{name: "a refused pod ends a parallel sync", whatIf: "cpu=500m", want: stalls, says: says("quota team"),
+			cluster: []objects{nodes("cpu=8"), quota("requests.cpu=2"), slices.Delete(statefulSet(web("cpu=1"), "aaa", "podManagementPolicy: Parallel"), 1, 2)}},
 		{name: "fewer replicas drop it", cluster: on("aa-", ""), whatIf: "cpu=1100m replicas=2", want: completes},
 		{name: "OnDelete", cluster: on("aa", "updateStrategy: {type: OnDelete}"), whatIf: "cpu=500m", want: stalls, says: says("only when someone deletes it")},
 		{name: "a partition keeps some", cluster: on("aa", "updateStrategy: {rollingUpdate: {partition: 1}}"), whatIf: "cpu=1500m", want: completes,

@@ -1,0 +1,79 @@
+package rollout
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/workload"
+)
+
+// reading is another way in which the controller may take a change, for a reason that we can't see.
+type reading struct {
+	subject *workload.Subject
+	// revived is a pod whose revision the change goes back to.
+	revived *cluster.Pod
+	// condition follows the word "if".
+	condition string
+}
+
+func (sc *scene) otherReadings() []reading {
+	var readings []reading
+	if p := sc.lookalike(); p != nil {
+		s := *sc.Subject
+		if sc.OwnerKind() == "Deployment" {
+			s.Model = p.Sibling(sc.Model.Name) // Its labels are the ones that matchLabelKeys would read.
+		}
+		readings = append(readings, reading{&s, p, "this is a rollback: " + p.Name + " stays if its template is the same in every other field too"})
+	}
+	// With the gate off the API server drops the field, so a live value above 1 shows that it is on.
+	if sc.OwnerKind() == "StatefulSet" && sc.atOnce() > 1 && sc.Owner.Strategy.MaxUnavailable.String() == "1" {
+		s := *sc.Subject
+		s.Strategy.MaxUnavailable = sc.Owner.Strategy.MaxUnavailable
+		readings = append(readings, reading{&s, nil, "the MaxUnavailableStatefulSet feature gate is off"})
+	}
+	return readings
+}
+
+// lookalike finds an old pod that is like the new ones in all that we read, which leaves out env and args.
+func (sc *scene) lookalike() *cluster.Pod {
+	if !sc.Changed || sc.Strategy.Type == "" {
+		return nil
+	}
+	seen := map[*cluster.Spec]bool{}
+	for _, p := range sc.old {
+		if seen[p.Spec] {
+			continue
+		}
+		seen[p.Spec] = true
+		model := p
+		if sc.OwnerKind() == "DaemonSet" {
+			model = workload.Unpinned(p, sc.Owner)
+		}
+		if sc.Retemplated(model).Model.Spec == sc.Model.Spec {
+			return p
+		}
+	}
+	return nil
+}
+
+// isCurrent reports whether a pod, or a ReplicaSet's template, is of the revision that is rolled out.
+func (sc *scene) isCurrent(p *cluster.Pod) bool {
+	if sc.revived == nil {
+		return sc.IsCurrent(p)
+	}
+	const revision = appsv1.ControllerRevisionHashLabelKey
+	return p.Owner == sc.revived.Owner && p.Labels.Get(revision) == sc.revived.Labels.Get(revision)
+}
+
+// hedged joins the results of two readings: where only one stalls, the rollout may.
+func hedged(plain, other Result, condition string) Result {
+	switch {
+	case plain.Verdict == report.Completes && other.Verdict == report.Stalls:
+		other.Summary, other.Uncertain = "The rollout stalls if "+condition+".", true
+		return other
+	case plain.Verdict == report.Stalls && other.Verdict == report.Completes && !plain.Uncertain:
+		plain.Lines, plain.Uncertain = append(plain.Lines, "It finishes if "+condition+"."), true
+	}
+	return plain
+}
