@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,12 +28,14 @@ type Options struct {
 	Scenario string
 	// These leave a part unstarted.
 	NoScheduler, NoControllers, NoKubelet bool
+	// KubeletLag makes each pod take a random time, up to this, to start and to terminate.
+	KubeletLag time.Duration
 	// SchedulerConfig is YAML added to the top level of the KubeSchedulerConfiguration.
 	SchedulerConfig string
 	// Controllers are run besides the usual ones, such as "cronjob".
 	Controllers []string
-	// APIServerArgs follow the usual flags.
-	APIServerArgs []string
+	// These follow the usual flags.
+	APIServerArgs, SchedulerArgs, ControllerArgs []string
 }
 
 // Cluster is a control plane with RBAC on, and nodes that are only API objects.
@@ -65,7 +68,7 @@ func Start(t testing.TB, options Options) *Cluster {
 	c.APIServer = c.newAPIServer(t, addr)
 	c.Scheduler = c.newScheduler(t)
 	c.Controllers = c.newControllers(t)
-	c.Kubelet = &Kubelet{client: c.Client}
+	c.Kubelet = &Kubelet{client: c.Client, lag: options.KubeletLag}
 	t.Cleanup(c.Kubelet.Stop)
 
 	for _, p := range []*Process{c.Etcd, c.APIServer} {

@@ -12,8 +12,11 @@ import (
 // Run runs a program against the cluster and returns its standard output. Its error holds the
 // standard error.
 func (c *Cluster) Run(stdin, path string, args ...string) (string, error) {
+	return c.output(exec.Command(path, args...), stdin)
+}
+
+func (c *Cluster) output(cmd *exec.Cmd, stdin string) (string, error) {
 	var stdout, stderr strings.Builder
-	cmd := exec.Command(path, args...)
 	cmd.Env = Env{"KUBECONFIG": c.Kubeconfig}.environ(c.dir)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	ended := make(chan error, 1)
@@ -47,10 +50,14 @@ func (c *Cluster) Apply(t testing.TB, manifest string) {
 	c.mustRun(t, manifest, Tool(t, "kubectl"), "apply", "--validate=false", "--openapi-patch=false", "-f", "-")
 }
 
-// Shell runs a line as a person would paste it, with kubectl on the PATH.
+// Shell runs a line as a person would paste it, with kubectl on the PATH, in a temporary folder.
 func (c *Cluster) Shell(t testing.TB, line string) string {
 	t.Helper()
-	return c.mustRun(t, "", "sh", "-ec", line)
+	cmd := exec.Command("sh", "-ec", line)
+	cmd.Dir = c.dir
+	out, err := c.output(cmd, "")
+	Must(t, err)
+	return out
 }
 
 // Plugin returns the output of kubectl-whypending.

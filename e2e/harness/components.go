@@ -68,8 +68,9 @@ func (c *Cluster) newScheduler(t testing.TB) *Process {
 	addr := FreeAddr(t)
 	c.schedulerURL = "https://" + addr
 	c.writeFile(t, "scheduler.yaml", fmt.Appendf(nil, schedulerConfig, c.Kubeconfig, c.options.SchedulerConfig))
-	p := NewProcess(t, Tool(t, "kube-scheduler"), nil, append(c.servingFlags(addr),
-		"--config="+c.file("scheduler.yaml"), "--authorization-always-allow-paths=/healthz,/metrics")...)
+	p := NewProcess(t, Tool(t, "kube-scheduler"), nil, slices.Concat(c.servingFlags(addr), []string{
+		"--config=" + c.file("scheduler.yaml"), "--authorization-always-allow-paths=/healthz,/metrics",
+	}, c.options.SchedulerArgs)...)
 	p.ready = func() error {
 		_, err := fetch(c.https, c.schedulerURL+"/healthz")
 		return err
@@ -78,8 +79,9 @@ func (c *Cluster) newScheduler(t testing.TB) *Process {
 }
 
 func (c *Cluster) newControllers(t testing.TB) *Process {
-	return NewProcess(t, Tool(t, "kube-controller-manager"), lazyCollector,
-		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--flex-volume-plugin-dir=flex",
+	return NewProcess(t, Tool(t, "kube-controller-manager"), lazyCollector, append([]string{
+		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--flex-volume-plugin-dir=flex",
 		"--kube-api-qps=500", "--kube-api-burst=500", "--pvclaimbinder-sync-period=2s",
-		"--controllers="+strings.Join(slices.Concat(usualControllers, c.options.Controllers), ","))
+		"--controllers=" + strings.Join(slices.Concat(usualControllers, c.options.Controllers), ","),
+	}, c.options.ControllerArgs...)...)
 }

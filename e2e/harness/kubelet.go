@@ -4,6 +4,7 @@ package harness
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ const HoldAnnotation = "e2e.whypending.io/hold"
 // their deletion, and taints cordoned nodes as the node lifecycle controller would.
 type Kubelet struct {
 	client kubernetes.Interface
+	lag    time.Duration
 	stop   func()
 }
 
@@ -73,7 +75,7 @@ func reconcile[T metav1.Object](ctx context.Context, workers *sync.WaitGroup, in
 			queue.Done(key)
 		}
 	}
-	for range 4 {
+	for range 32 { // Enough that one pod's lag seldom holds up another.
 		workers.Go(work)
 	}
 }
@@ -81,6 +83,9 @@ func reconcile[T metav1.Object](ctx context.Context, workers *sync.WaitGroup, in
 func (k *Kubelet) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	if pod.Spec.NodeName == "" || metav1.HasAnnotation(pod.ObjectMeta, HoldAnnotation) {
 		return nil
+	}
+	if k.lag > 0 && (pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending) {
+		time.Sleep(rand.N(k.lag))
 	}
 	pods := k.client.CoreV1().Pods(pod.Namespace)
 	if pod.DeletionTimestamp != nil {
