@@ -62,6 +62,20 @@ type rolloutTally struct {
 	kinds             map[rolloutKind]int
 }
 
+func newRolloutTally() *rolloutTally {
+	return &rolloutTally{finished: map[rolloutClaim]int{}, stalled: map[rolloutClaim]int{}, kinds: map[rolloutKind]int{}}
+}
+
+func (tally *rolloutTally) add(kind rolloutKind, claim rolloutClaim, finished bool) {
+	tally.Lock()
+	defer tally.Unlock()
+	if tally.kinds[kind]++; finished {
+		tally.finished[claim]++
+	} else {
+		tally.stalled[claim]++
+	}
+}
+
 // TestRolloutsAgreeWithControllers predicts random changes, makes them, and watches the real
 // controllers and scheduler. E2E_ROLLOUT_CASES sets how many cases, and E2E_ROLLOUT_SEED the first seed.
 func TestRolloutsAgreeWithControllers(t *testing.T) {
@@ -74,15 +88,22 @@ func TestRolloutsAgreeWithControllers(t *testing.T) {
 		ControllerArgs:  []string{"--resource-quota-sync-period=10s"},
 	})
 	harness.Must(t, c.Create(t.Context(), &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: rolloutUrgent}, Value: 1000}))
-	tally := &rolloutTally{finished: map[rolloutClaim]int{}, stalled: map[rolloutClaim]int{}, kinds: map[rolloutKind]int{}}
+	tally := newRolloutTally()
 	var running sync.WaitGroup
+	for name, trap := range rolloutTraps {
+		running.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				trap(&rolloutRun{Cluster: c, rolloutCase: newTrapCase(name), t: t, tally: newRolloutTally()})
+			})
+		})
+	}
 	turns := make(chan struct{}, rolloutsAtOnce)
 	for seed := first; seed < first+cases; seed++ {
 		turns <- struct{}{}
 		running.Go(func() {
 			defer func() { <-turns }()
 			t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
-				(&rolloutRun{Cluster: c, rolloutCase: newRolloutCase(seed), t: t}).play(tally)
+				(&rolloutRun{Cluster: c, rolloutCase: newRolloutCase(seed), t: t, tally: tally}).play()
 			})
 		})
 	}
@@ -99,32 +120,43 @@ func TestRolloutsAgreeWithControllers(t *testing.T) {
 	}
 }
 
-func (r *rolloutRun) play(tally *rolloutTally) {
+func (r *rolloutRun) play() {
 	r.create()
 	defer r.remove()
 	finished := false
 	for range rolloutRounds {
-		change := r.change()
-		objects := r.objects()
-		report := r.ask(objects, change.words)
-		if i := slices.IndexFunc(report.Sections, func(s diagnose.Section) bool { return s.Title == "To apply it" }); i >= 0 {
-			r.Shell(r.t, strings.Join(report.Sections[i].Table, "\n"))
-		} else {
-			if change.uncordon != "" {
-				r.Kubectl(r.t, "uncordon", change.uncordon)
-			}
-			r.patch(change.patch())
-		}
-		finished = r.judge(tally, rolloutClaimOf(report), change.words, objects)
+		_, finished = r.try(r.change())
 	}
-	if finished {
-		return
+	if !finished {
+		r.fix()
 	}
+}
+
+// try predicts a change, and makes it.
+func (r *rolloutRun) try(change *rolloutChange) (claim rolloutClaim, finished bool) {
 	objects := r.objects()
-	if fixes := r.ask(objects, nil).Fixes; len(fixes) > 0 {
-		r.Shell(r.t, strings.Join(fixes[0].Commands, "\n"))
-		r.judge(tally, claimFixes, fixes[0].WhatIf, objects)
+	report := r.ask(objects, change.words)
+	if i := slices.IndexFunc(report.Sections, func(s diagnose.Section) bool { return s.Title == "To apply it" }); i >= 0 {
+		r.Shell(r.t, strings.Join(report.Sections[i].Table, "\n"))
+	} else {
+		if change.uncordon != "" {
+			r.Kubectl(r.t, "uncordon", change.uncordon)
+		}
+		r.patch(change.patch())
 	}
+	claim = rolloutClaimOf(report)
+	return claim, r.judge(claim, change.words, objects)
+}
+
+// fix runs the top fix's commands, and reports whether there was one and it worked.
+func (r *rolloutRun) fix() bool {
+	objects := r.objects()
+	fixes := r.ask(objects, nil).Fixes
+	if len(fixes) == 0 {
+		return false
+	}
+	r.Shell(r.t, strings.Join(fixes[0].Commands, "\n"))
+	return r.judge(claimFixes, fixes[0].WhatIf, objects)
 }
 
 func (r *rolloutRun) ask(objects []harness.Object, words []string) *diagnose.Report {
@@ -146,7 +178,7 @@ func (r *rolloutRun) ask(objects []harness.Object, words []string) *diagnose.Rep
 }
 
 // judge waits for the outcome of a change, and sets it against the claim. Objects are from before the change.
-func (r *rolloutRun) judge(tally *rolloutTally, claim rolloutClaim, words []string, objects []harness.Object) (finished bool) {
+func (r *rolloutRun) judge(claim rolloutClaim, words []string, objects []harness.Object) (finished bool) {
 	if finished = r.settle(1); !finished && claim.promises() {
 		finished = r.settle(2)
 	}
@@ -158,12 +190,6 @@ func (r *rolloutRun) judge(tally *rolloutTally, claim rolloutClaim, words []stri
 		}
 		tell("%s: we said %q of %v, and finished is %v. Before, it was %s. Now:\n%s", r.workload.kind, claim, words, finished, saved, r.describe())
 	}
-	tally.Lock()
-	defer tally.Unlock()
-	if tally.kinds[r.workload.kind]++; finished {
-		tally.finished[claim]++
-	} else {
-		tally.stalled[claim]++
-	}
+	r.tally.add(r.workload.kind, claim, finished)
 	return finished
 }

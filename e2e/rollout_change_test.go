@@ -22,6 +22,24 @@ func (ch *rolloutChange) say(format string, args ...any) {
 	ch.words = append(ch.words, fmt.Sprintf(format, args...))
 }
 
+func (ch *rolloutChange) scale(replicas int) *rolloutChange {
+	ch.say("replicas=%d", replicas)
+	ch.spec = append(ch.spec, fmt.Sprintf(`"replicas":%d`, replicas))
+	return ch
+}
+
+func (ch *rolloutChange) resize(millicores int) *rolloutChange {
+	ch.say("cpu=%dm", millicores)
+	ch.pod = append(ch.pod, fmt.Sprintf(`"containers":[{"name":"app","resources":{"requests":{"cpu":"%dm"}}}]`, millicores))
+	return ch
+}
+
+func (ch *rolloutChange) recreate() *rolloutChange {
+	ch.say("strategy=Recreate")
+	ch.spec = append(ch.spec, `"strategy":{"type":"Recreate","rollingUpdate":null}`)
+	return ch
+}
+
 func (ch *rolloutChange) patch() []byte {
 	template := `"template":{"spec":{` + strings.Join(ch.pod, ",") + `}}`
 	return []byte(`{"spec":{` + strings.Join(append(ch.spec, template), ",") + `}}`)
@@ -31,18 +49,14 @@ func (ch *rolloutChange) patch() []byte {
 func (c *rolloutCase) change() *rolloutChange {
 	ch, w := &rolloutChange{}, c.workload
 	if w.kind != rolloutDaemonSet && c.chance(20) {
-		replicas := max(w.replicas+rolloutPick(c, -2, -1, 1, 2), 1)
-		ch.say("replicas=%d", replicas)
-		ch.spec = append(ch.spec, fmt.Sprintf(`"replicas":%d`, replicas))
+		ch.scale(max(w.replicas+rolloutPick(c, -2, -1, 1, 2), 1))
 	}
 	if c.chance(35) {
 		c.changeStrategy(ch)
 	}
 	c.changeRules(ch)
 	if len(ch.words) == 0 || c.chance(75) {
-		millicores := w.millicores * rolloutPick(c, 5, 6, 7, 8, 9, 10, 10, 11, 12, 13, 15) / 10
-		ch.say("cpu=%dm", millicores)
-		ch.pod = append(ch.pod, fmt.Sprintf(`"containers":[{"name":"app","resources":{"requests":{"cpu":"%dm"}}}]`, millicores))
+		ch.resize(w.millicores * rolloutPick(c, 5, 6, 7, 8, 9, 10, 10, 11, 12, 13, 15) / 10)
 	}
 	return ch
 }
@@ -50,8 +64,7 @@ func (c *rolloutCase) change() *rolloutChange {
 func (c *rolloutCase) changeStrategy(ch *rolloutChange) {
 	kind := c.workload.kind
 	if kind == rolloutDeployment && c.chance(20) {
-		ch.say("strategy=Recreate")
-		ch.spec = append(ch.spec, `"strategy":{"type":"Recreate","rollingUpdate":null}`)
+		ch.recreate()
 		return
 	}
 	surge, unavailable := c.pace()

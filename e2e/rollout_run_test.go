@@ -25,6 +25,7 @@ type rolloutRun struct {
 	*harness.Cluster
 	*rolloutCase
 	t      *testing.T
+	tally  *rolloutTally
 	probes int
 }
 
