@@ -29,6 +29,10 @@ type alertRig struct {
 
 func newAlertRig(t *testing.T, options harness.Options, natsServers int, env harness.Env) *alertRig {
 	t.Helper()
+	// Built first, so that a scenario's pods and statuses don't age meanwhile.
+	for _, program := range []string{"bot", "watcher", "nats-server"} {
+		harness.Binary(t, program)
+	}
 	r := &alertRig{Cluster: harness.Start(t, options), nats: harness.StartNATS(t, natsServers), slack: slacktest.New(t)}
 	r.env = harness.Env{
 		"WHYPENDING_CLUSTER_NAME":         "prod",
@@ -64,7 +68,7 @@ func (r *alertRig) await(t *testing.T, workload string, texts ...string) (alert 
 	harness.Eventually(t, fmt.Sprintf("one message about %s with %q", workload, texts), func() error {
 		found := r.about(workload)
 		if len(found) != 1 || !found[0].Contains(texts...) {
-			return fmt.Errorf("Slack holds:\n%s", r.slack.Transcript()) //nolint:staticcheck // A proper noun.
+			return fmt.Errorf("Slack holds:\n%s", r.slack.Transcript())
 		}
 		alert = found[0]
 		return nil

@@ -63,6 +63,10 @@ func TestAlertFromStuckPodToResolved(t *testing.T) {
 		r.Scheduler.Kill()
 		r.deploy(t, "unseen", 1, "")
 		alertMustSay(t, r.await(t, "default/unseen"), "(?i)fits", "(?i)no scheduler has looked")
+		pod := r.Pods(t, "default", "app=unseen")[0].Name
+		if events := r.Kubectl(t, "-n", "default", "get", "events", "-o=name", "--field-selector=involvedObject.name="+pod); events != "" {
+			t.Errorf("the pod has events:\n%s", events)
+		}
 	})
 	r.Scheduler.Start()
 	r.await(t, "default/unseen", "Resolved after", "were scheduled")
@@ -72,7 +76,14 @@ func TestAlertFromStuckPodToResolved(t *testing.T) {
 		r.APIServer.Kill()
 		awaitUnready(t, bot, "cache")
 		awaitUnready(t, watcher, "watcher")
-		alertMustSay(t, r.slack.OverSocket().Type("/whypending"), "(?i)API server")
+		alertMustSay(t, r.slack.OverSocket().Type("/whypending"), "stale", "API server", "bot check")
+
+		blind := r.StartService(t, "bot", harness.Env{
+			"WHYPENDING_SLACK_API_URL": r.slack.URL(), "WHYPENDING_SLACK_BOT_TOKEN": slacktest.BotToken,
+			"WHYPENDING_SLACK_CHANNEL": slacktest.Channel, "WHYPENDING_SLACK_SIGNING_SECRET": slacktest.SigningSecret,
+		})
+		awaitUnready(t, blind, "cache")
+		alertMustSay(t, r.slack.OverHTTP(blind.URL).Type("/whypending"), "can't be read yet", "bot check")
 	})
 	for _, service := range []*harness.Service{bot, watcher} {
 		if err := service.Stop(); err != nil {
@@ -109,7 +120,10 @@ func TestAlertWithOnlyAKubeconfig(t *testing.T) {
 
 func TestAlertsStayQuiet(t *testing.T) {
 	const password = "correct-horse-battery"
-	r := newAlertRig(t, harness.Options{}, 1, harness.Env{"WHYPENDING_ALERTS_GRACE": "20s", "WHYPENDING_SLACK_APP_TOKEN": slacktest.AppToken})
+	r := newAlertRig(t, harness.Options{}, 1, harness.Env{
+		"WHYPENDING_ALERTS_GRACE": "20s", "WHYPENDING_ACCESS_RATE_LIMIT": "0",
+		"WHYPENDING_SLACK_APP_TOKEN": slacktest.AppToken, "WHYPENDING_SLACK_SIGNING_SECRET": slacktest.SigningSecret,
+	})
 	r.addPool(t, "general")
 	r.start(t, "watcher")
 	bot := r.start(t, "bot")
@@ -135,6 +149,9 @@ func TestAlertsStayQuiet(t *testing.T) {
 	awaitAlertMetric(t, bot, 61, "whypending_stuck_workloads")
 	r.slack.AwaitMessage("workloads stuck", "for one reason", "pool.example.com/lost")
 	r.slack.OverSocket().Type("/whypending default/crowd")
+	for _, user := range []slacktest.User{r.slack.OverSocket(), r.slack.OverHTTP(bot.URL)} {
+		pressDigestButtons(t, r.slack, user)
+	}
 
 	r.addPool(t, "lost")
 	r.undeploy(t, "crowd")
@@ -154,6 +171,16 @@ func TestAlertsStayQuiet(t *testing.T) {
 			}
 		}
 	}
+}
+
+func pressDigestButtons(t *testing.T, slack *slacktest.Server, u slacktest.User) {
+	t.Helper()
+	digest := slack.AwaitMessage("for one reason", "[Snooze]")
+	slackExpect(t, u.Click(digest, "Re-check"), "default/tenant-")
+	slackExpect(t, u.Click(u.Click(digest, "Explain each"), "Explain"), "default/tenant-", "pool.example.com/lost", "[All nodes]")
+	slackExpect(t, u.Click(digest, "Snooze"), "Snoozed for")
+	slackExpect(t, u.Click(slack.AwaitMessage("for one reason", "[Unsnooze]"), "Unsnooze"), "Unsnoozed")
+	slack.AwaitMessage("for one reason", "[Snooze]")
 }
 
 func TestAlertSurvivesOutages(t *testing.T) {

@@ -110,16 +110,11 @@ func TestAlertIsOneTraceAndTakesTheAutoscalersEvent(t *testing.T) {
 	r.slack.Await("the thread", func() bool { return len(r.slack.Replies(alert)) > 0 })
 	before := r.slack.Replies(alert)[0]
 
-	for _, pod := range r.Pods(t, "media", "") {
-		if harness.Unschedulable(&pod) {
-			r.raise(t, pod, "cluster-autoscaler", "NotTriggerScaleUp", "pod didn't trigger scale-up: 2 max node group size reached")
-		}
-	}
+	r.autoscalerSays(t, "NotTriggerScaleUp", "pod didn't trigger scale-up: 2 max node group size reached")
 	const words = "max node group size reached"
 	r.slack.Await("the event in the thread", func() bool { return r.slack.Replies(alert)[0].Contains(words) })
 	if before.Contains(words) {
 		t.Errorf("the thread quoted the event before there was one:\n%s", before)
 	}
 	receiver.await(t, "NotTriggerScaleUp", "chat.update")
-	t.Log(r.slack.Transcript())
 }
