@@ -119,7 +119,7 @@ func each(ctx context.Context, bucket jetstream.KeyValue, prefix string, visit f
 	defer func() {
 		_ = watcher.Stop() // The server drops an idle watcher by itself.
 		go func() {
-			for range watcher.Updates() { // The library blocks on a full channel.
+			for range watcher.Updates() { //nolint:revive // The library blocks on a full channel.
 			}
 		}()
 	}()

@@ -125,11 +125,13 @@ func Resolved(r Resolution) Message {
 	)
 }
 
-func formerCause(cause string) card.Block {
-	if cause == "" {
+func formerCause(cause string) card.Block { return labelledNote("Was: ", cause) }
+
+func labelledNote(label, text string) card.Block {
+	if text == "" {
 		return card.Note()
 	}
-	return card.Note(card.Line{card.Text("Was: " + cause)})
+	return card.Note(card.Line{card.Text(label + text)})
 }
 
 func (s Snoozed) note() card.Block {

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/whypending/whypending/chat/internal/card"
@@ -41,9 +42,13 @@ func Choices(request Request, title string, members []Member, total int) Message
 }
 
 func listing(request Request, title string, members []Member, total int) card.Card {
-	blocks := card.Card{card.Paragraph(card.Essential, card.Lines(title)...)}
 	members = members[:min(len(members), ListRows)]
+	shared := sharedCause(members)
+	blocks := card.Card{card.Paragraph(card.Essential, card.Lines(title)...), labelledNote("For each one shown: ", shared)}
 	for _, m := range members {
+		if shared != "" {
+			m.Cause = ""
+		}
 		blocks = append(blocks, m.row(request))
 	}
 	if total > len(members) {
@@ -52,6 +57,14 @@ func listing(request Request, title string, members []Member, total int) card.Ca
 		}))
 	}
 	return blocks
+}
+
+// sharedCause is the cause that every row would repeat, if there is one.
+func sharedCause(members []Member) string {
+	if len(members) < 2 || slices.ContainsFunc(members, func(m Member) bool { return m.Cause != members[0].Cause }) {
+		return ""
+	}
+	return members[0].Cause
 }
 
 func (m Member) row(request Request) card.Block {

@@ -56,6 +56,7 @@ func TestGolden(t *testing.T) {
 		Snoozed: chat.Snoozed{By: "U0ONCALL", Until: time.Date(2030, 1, 2, 15, 0, 0, 0, time.UTC)},
 	}
 	group := chat.Group{Cluster: "prod", Cause: cause, Action: "Won't clear by itself.", Members: members(14, cause, "", "", "", "", "", chat.Scheduled)}
+	mixed := slices.Concat(members(1, cause), members(3, report.Summary.Cause)[1:])
 	asked := chat.Request{Action: chat.Explain, Cluster: "prod", Workload: report.Workload}
 	as := func(action chat.Action) chat.Request {
 		return chat.Request{Action: action, Cluster: "prod", Workload: report.Workload, Share: action == chat.WhatIf, Asker: chat.Asker{User: "U0ONCALL"}}
@@ -71,12 +72,13 @@ func TestGolden(t *testing.T) {
 		"resolved":        chat.Resolved(chat.Resolution{Cluster: "prod", Workload: report.Workload, Ending: chat.ScaledAway, Took: 14 * time.Minute, Cause: report.Summary.Cause}),
 		"digest":          chat.Digest(group),
 		"digest-reminder": chat.DigestReminder(group),
-		"digest-mixed":    chat.Digest(chat.Group{Cluster: "prod", Members: slices.Concat(members(1, cause), members(3, report.Summary.Cause)[1:])}),
+		"digest-mixed":    chat.Digest(chat.Group{Cluster: "prod", Members: mixed}),
 		"digest-resolved": chat.Digest(chat.Group{Cluster: "prod", Cause: cause, Took: time.Hour, Members: members(18, cause, chat.Scheduled, chat.Scheduled, chat.Deleted)}),
 		"recheck":         chat.Answer(as(chat.Recheck), report),
 		"all-nodes":       chat.Answer(as(chat.AllNodes), report),
 		"whatif-shared":   chat.Answer(as(chat.WhatIf), recordedReport(t, "whatif")),
-		"list":            chat.List(asked, "17 workloads are stuck, worst first:", members(2, cause), 17),
+		"list-one-cause":  chat.List(asked, "2 workloads are stuck, worst first:", members(2, cause), 2),
+		"list":            chat.List(asked, "17 workloads are stuck, worst first:", mixed, 17),
 		"choices":         chat.Choices(asked, `No workload matches "api".`, members(2, ""), 2),
 		"help":            chat.Help(),
 	} {

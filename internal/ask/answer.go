@@ -54,7 +54,8 @@ func (s *Service) answer(ctx context.Context, r chat.Request, visible visibility
 		answer = problem(err)
 	}
 	if why := s.config.Stale(); why != "" && s.config.Synced() {
-		answer.Stale = fmt.Sprintf("⚠️ The cache of cluster %s is stale, so this may be out of date: %s", s.cluster, why)
+		answer.Stale = fmt.Sprintf("⚠️ The bot is out of touch with the API server of cluster %s, so this may be stale: %s. If it lasts, run \"bot check\".",
+			s.cluster, strings.TrimSuffix(why, "."))
 	}
 	return answer
 }

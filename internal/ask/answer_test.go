@@ -50,7 +50,7 @@ func TestSeveralStuckWorkloads(t *testing.T) {
 		pods = append(pods, hugePod(fmt.Sprint("team-", i), "train"))
 	}
 	s := ask.New(prod(t, pods...))
-	expect(t, s, command("/whypending"), "21 workloads are stuck", "/train (Pod): 0 of 1 running", "64000m", "and 6 more", "!report-gen")
+	expect(t, s, command("/whypending"), "21 workloads are stuck", "For each one shown", "64000m", "/train (Pod): 0 of 1 running", "and 6 more", "!report-gen")
 	expect(t, s, command("/whypending -n team-3"), "team-3/train", "[All nodes]")
 	expect(t, s, command("/whypending train"), "team-0/train", "[Explain]", "team-1/train", "and 5 more", "![Share to channel]")
 	expect(t, s, command("/whatif cpu=100m"), "team-0/train", "[Show what-if]", "![All nodes]")
