@@ -105,8 +105,8 @@ func (c *rolloutCase) addNode(i int) int {
 		c.neighbours = append(c.neighbours, c.pod(fmt.Sprint("neighbour-", i), taken, node.Name))
 	}
 	room := (cores*1000 - taken) / w.millicores
-	switch {
-	case i > 0 && c.chance(8):
+	switch cordoned := i > 0 && c.chance(8); {
+	case cordoned:
 		node.Spec.Unschedulable = true
 		return 0
 	case i > 0 && c.chance(8):
