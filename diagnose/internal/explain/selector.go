@@ -57,8 +57,10 @@ func NearMiss(state *cluster.State, key, value string) (nearKey, nearValue strin
 	}
 	keys := slices.Sorted(maps.Keys(known))
 	likely := slices.DeleteFunc(slices.Clone(keys), func(k string) bool { return !strings.EqualFold(path.Base(k), path.Base(key)) })
-	if near := words.Nearest(key, keys); near != "" {
-		likely = append(likely, near)
+	for _, k := range keys {
+		if path.Dir(k) == path.Dir(key) && isSlip(path.Base(key), path.Base(k)) {
+			likely = append(likely, k)
+		}
 	}
 	for _, k := range likely {
 		if slices.Contains(valuesOf(state, k), value) {
@@ -79,8 +81,21 @@ func mistakable(key, typed, actual string) bool {
 	case strings.HasPrefix(name, "instance-") || name == "arch" && slices.Contains([]string{"amd64", "arm64", "arm"}, typed):
 		return false
 	default:
-		return strings.EqualFold(typed[:1], actual[:1]) && !siblings(typed, actual)
+		return isSlip(typed, actual)
 	}
+}
+
+// isSlip judges two names by the words in which they differ, since a long shared prefix is no likeness.
+func isSlip(typed, actual string) bool {
+	if siblings(typed, actual) {
+		return false
+	}
+	separator := func(r rune) bool { return strings.ContainsRune("-_.", r) }
+	a, b := strings.FieldsFunc(typed, separator), strings.FieldsFunc(actual, separator)
+	if len(a) != len(b) {
+		return words.Distance(strings.Join(a, ""), strings.Join(b, "")) <= 1
+	}
+	return slices.EqualFunc(a, b, func(x, y string) bool { return strings.EqualFold(x[:1], y[:1]) && words.Nearest(x, []string{y}) != "" })
 }
 
 // siblings reports whether two values look like members of one series: they differ in their

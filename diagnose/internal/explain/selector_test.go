@@ -15,6 +15,9 @@ func TestNearMissTellsASlipFromAnotherValue(t *testing.T) {
 		{"disk", "sdd", "hdd ssd", "ssd"},
 		{"kubernetes.io/arch", "adm64", "amd64", "amd64"},
 		{"kubernetes.io/arch", "arm64", "amd64", ""},
+		{"pool", "general_purpose", "general-purpose", "general-purpose"},
+		{"pool", "highmem", "high-mem", "high-mem"},
+		{"pool", "workers-large-gpu", "workers-large-cpu", ""},
 		{"kind", "gpu", "cpu", ""},
 		{"zone", "eu-1c", "eu-1a eu-1b", ""},
 		{"node.kubernetes.io/instance-type", "m5.xlarge", "m5.large", ""},
@@ -25,6 +28,18 @@ func TestNearMissTellsASlipFromAnotherValue(t *testing.T) {
 		}
 		if _, got, _ := NearMiss(state, c.key, c.typed); got != c.want {
 			t.Errorf("%s=%s beside %s: got %q, want %q", c.key, c.typed, c.onNodes, got, c.want)
+		}
+	}
+}
+
+func TestNearMissOfAKey(t *testing.T) {
+	state := build.State(build.Node("a", "", "pool.example.com/late=true disktype=true"))
+	for typed, want := range map[string]string{
+		"disk-type": "disktype", "late": "pool.example.com/late", "pool.example.com/lat": "pool.example.com/late",
+		"pool.example.com/gpu": "", "pool.example.com/lost": "",
+	} {
+		if got, _, _ := NearMiss(state, typed, "true"); got != want {
+			t.Errorf("%s: got %q, want %q", typed, got, want)
 		}
 	}
 }
