@@ -47,9 +47,6 @@ type Applied struct {
 	newClass *Priority
 }
 
-// ErrNoSubject refuses a change to a workload when there is none.
-var ErrNoSubject = errors.New("name the workload to change, as in deploy/NAME")
-
 // OnNodes reports whether the set changes nodes and other pods only, and so needs no workload.
 func (s Set) OnNodes() bool {
 	return !s.Has(report.KindResize, report.KindReplicas, report.KindStrategy, report.KindTolerate,
@@ -60,7 +57,7 @@ func (s Set) OnNodes() bool {
 func (s Set) Apply(before World) (*Applied, error) {
 	a := &Applied{World: before, Before: before, Set: s}
 	if before.Subject == nil && !s.OnNodes() {
-		return nil, ErrNoSubject
+		return nil, errors.New("name the workload to change, as in deploy/NAME")
 	}
 	if before.Subject != nil {
 		subject := *before.Subject

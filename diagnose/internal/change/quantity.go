@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,7 +88,7 @@ func questionUnit(name corev1.ResourceName, digits, unit string) error {
 		return fmt.Errorf("m means thousandths of a byte. Did you mean %s=%sMi?", name, digits)
 	}
 	switch prefix := strings.TrimSuffix(strings.ToUpper(unit), "B"); {
-	case len(prefix) != 1 || !strings.Contains("KMGT", prefix), unit == "k", unit == prefix && unit != "K":
+	case !slices.Contains([]string{"K", "M", "G", "T"}, prefix), unit == "k", unit == prefix && unit != "K":
 		return nil
 	default:
 		return fmt.Errorf("%s is not a Kubernetes unit. Did you mean %s=%s%si?", unit, name, digits, prefix)

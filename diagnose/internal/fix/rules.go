@@ -183,7 +183,8 @@ func (sc *scene) selectors(b report.Blocker, nodes []int) []step {
 	var steps []step
 	value, simple := strings.CutPrefix(b.Wants, b.Key+"=")
 	if simple && !slices.ContainsFunc(sc.trial.Nodes(), func(n *cluster.Node) bool { return n.Labels[b.Key] == value }) {
-		if key, near, found := explain.NearMiss(sc.outcome.State, b.Key, value); found && sc.isSlip(value, near) {
+		// The name of a group at zero is on no node, and is no slip.
+		if key, near, found := explain.NearMiss(sc.outcome.State, b.Key, value); found && (near == value || !slices.Contains(sc.outcome.Fleet.Names(), value)) {
 			corrected := step{changes: change.Set{change.Select{Key: key, Value: near}}, harm: harmSlip, slip: true}
 			if _, plain := sc.spec.NodeSelector[b.Key]; key != b.Key || !plain {
 				corrected.changes = slices.Insert(corrected.changes, 0, change.Change(change.Unselect(b.Key)))
@@ -203,12 +204,6 @@ func (sc *scene) selectors(b report.Blocker, nodes []int) []step {
 		})...)
 	}
 	return steps
-}
-
-// isSlip tells a mistyped value from one that merely looks like another: arm64 and amd64, gpu and cpu.
-func (sc *scene) isSlip(written, near string) bool {
-	meant := append([]string{"amd64", "arm64", "arm", "linux", "windows"}, sc.outcome.Fleet.Names()...)
-	return written == near || written != "" && !slices.Contains(meant, written) && strings.EqualFold(written[:1], near[:min(len(near), 1)])
 }
 
 func (sc *scene) spreads(b report.Blocker) []step {

@@ -126,7 +126,7 @@ func (s *search) run(ctx context.Context) {
 		if s.enough(next) {
 			continue
 		}
-		if a := s.try(ctx, root, next); a != nil && !s.accept(a) && !(a.outcome.Placed() && s.finish(ctx, a)) {
+		if a := s.try(ctx, root, next); a != nil && !s.settle(ctx, a) {
 			unfinished = append(unfinished, a)
 		}
 	}
@@ -154,6 +154,11 @@ func (s *search) enough(next step) bool {
 	return most <= 0
 }
 
+// settle keeps an attempt that is a fix as it is, or with another strategy.
+func (s *search) settle(ctx context.Context, a *attempt) bool {
+	return s.accept(a) || a.outcome.Placed() && s.finish(ctx, a)
+}
+
 // finish looks for the gentlest strategy with which an attempt's rollout completes.
 func (s *search) finish(ctx context.Context, from *attempt) bool {
 	return slices.ContainsFunc(s.allowed(strategies(from.outcome)), func(next step) bool {
@@ -169,7 +174,7 @@ func (s *search) follow(ctx context.Context, from *attempt) bool {
 	}
 	next := slices.DeleteFunc(s.candidates(from), func(st step) bool { return st.changes.Has(report.KindStrategy) })
 	for _, st := range next[:min(len(next), breadth)] {
-		if a := s.try(ctx, from, st); a != nil && (s.accept(a) || a.outcome.Placed() && s.finish(ctx, a) || s.follow(ctx, a)) {
+		if a := s.try(ctx, from, st); a != nil && (s.settle(ctx, a) || s.follow(ctx, a)) {
 			return true
 		}
 	}

@@ -45,7 +45,7 @@ func (f *Fleet) editing(g *group) (*Fleet, *group) {
 	fleet, edited := *f, *g
 	fleet.changed, fleet.groups, edited.units = true, slices.Clone(f.groups), nil
 	for _, u := range g.units {
-		edited.units = append(edited.units, ptr.To(*u))
+		edited.units = append(edited.units, new(*u))
 	}
 	if i := slices.Index(fleet.groups, g); i >= 0 {
 		fleet.groups[i] = &edited

@@ -102,10 +102,11 @@ func outcomes(p *Prediction) string {
 		if s.NewNodes > 0 {
 			text += fmt.Sprintf("+%d", s.NewNodes)
 		}
+		parts := []string{text}
 		for _, b := range s.Blockers {
-			text += "(" + string(b.Code) + ")"
+			parts = append(parts, "("+string(b.Code)+")")
 		}
-		all = append(all, text)
+		all = append(all, strings.Join(parts, ""))
 	}
 	return strings.Join(all, " ")
 }

@@ -128,7 +128,7 @@ func (p *packer) findRoom() int {
 			}
 		}
 	}
-	for k := len(p.open) - 1; k >= 0; k-- {
+	for k := range slices.Backward(p.open) {
 		i := p.open[k]
 		if p.trial.Fits(i) {
 			return i
