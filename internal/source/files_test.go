@@ -23,11 +23,11 @@ const (
 )
 
 func listYAML(indent string, items ...string) string {
-	list := "apiVersion: v1\nitems:\n"
+	var list strings.Builder
 	for _, item := range items {
-		list += indent + "- " + strings.ReplaceAll(strings.TrimSpace(item), "\n", "\n  "+indent) + "\n"
+		list.WriteString(indent + "- " + strings.ReplaceAll(strings.TrimSpace(item), "\n", "\n  "+indent) + "\n")
 	}
-	return list + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
+	return "apiVersion: v1\nitems:\n" + list.String() + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
 }
 
 func readText(files Files, text string) (*memory, error) {
@@ -97,7 +97,7 @@ func TestErrorsNameThePlace(t *testing.T) {
 		"apiVersion: v1\nkind: Deployment\n":                                   "write apiVersion: apps/v1 and kind: Deployment",
 		strings.Replace(podJSON, `"a"`, `"Shop "`, 1):                          `"Shop " is not a namespace's name`,
 		"apiVersion: v1\nkind: Pod\n":                                          "it has no metadata.name",
-		list[:strings.Index(list, "kind: Li")]:                                 "was the file cut off?",
+		strings.Split(list, "kind: Li")[0]:                                     "was the file cut off?",
 		nodeJSON + "\n" + podJSON[:30]:                                         "line 2: the JSON stops short",
 		"{\n\"a\": 1\n\"b\": 2}":                                               "line 3: invalid character",
 		strings.Repeat("[", 20) + strings.Repeat("]", 20):                      "nested deeper than the limit",

@@ -97,8 +97,8 @@ func scrubPodSpec(spec *corev1.PodSpec) {
 			volume.CSI.VolumeAttributes = nil
 		case volume.FlexVolume != nil:
 			volume.FlexVolume.Options = nil
-		case volume.GitRepo != nil: //nolint:staticcheck // Old pods can still have one.
-			volume.GitRepo.Repository = "" //nolint:staticcheck // As above.
+		case volume.GitRepo != nil:
+			volume.GitRepo.Repository = ""
 		case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
 			scrubMeta(volume.Ephemeral.VolumeClaimTemplate)
 		}

@@ -80,7 +80,7 @@ func NewOwner(obj runtime.Object) *Owner {
 		job := &o.Spec.JobTemplate.Spec
 		return newOwner("CronJob", o, &job.Template, jobWants(job, &batchv1.JobStatus{}))
 	case *corev1.ReplicationController:
-		return newOwner("ReplicationController", o, ptr.To(ptr.Deref(o.Spec.Template, corev1.PodTemplateSpec{})), ptr.Deref(o.Spec.Replicas, 1))
+		return newOwner("ReplicationController", o, new(ptr.Deref(o.Spec.Template, corev1.PodTemplateSpec{})), ptr.Deref(o.Spec.Replicas, 1))
 	default:
 		return nil
 	}

@@ -3,6 +3,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -180,7 +181,7 @@ func (f *Finding) conclude(d diagnosis) {
 	if !d.offNode && len(f.Verdicts) > 0 {
 		r.Sections = append(r.Sections, f.nodeSection())
 	}
-	if lines := append(d.evidence, f.requestLines()...); len(lines) > 0 {
+	if lines := slices.Concat(d.evidence, f.requestLines()); len(lines) > 0 {
 		r.Sections = append(r.Sections, report.Section{Title: "Evidence", Lines: lines})
 	}
 	if f.Lead.Code != "" && !d.offNode {

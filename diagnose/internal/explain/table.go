@@ -169,13 +169,13 @@ func (f *Finding) arithmetic(i int, name corev1.ResourceName) []string {
 		replicas = fmt.Sprintf("%d×%s", count, quantity(each))
 	}
 	size, others := n.Allocatable.Get(name), n.Requested.Get(name)-own
-	note := bar(size, others, own)
+	notes := []string{bar(size, others, own)}
 	for _, b := range f.Verdicts[i] {
 		if b.Resource != name {
-			note += "  short of " + words.Resource(b.Resource)
+			notes = append(notes, "short of "+words.Resource(b.Resource))
 		}
 	}
-	return []string{quantity(size), quantity(others), replicas, quantity(n.Free(name)), strconv.Itoa(f.Report.Nodes[i].Holds), note}
+	return []string{quantity(size), quantity(others), replicas, quantity(n.Free(name)), strconv.Itoa(f.Report.Nodes[i].Holds), strings.Join(notes, "  ")}
 }
 
 // bar draws others' requests as █, the workload's as ▓, and what is free as ░.
