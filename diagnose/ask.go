@@ -22,7 +22,7 @@ type Question struct {
 
 // Ask answers a question. An unknown or ambiguous target gives a *TargetError.
 func (s *Snapshot) Ask(ctx context.Context, q Question, opts Options) (*Answer, error) {
-	answer, err := s.answer(ctx, q, opts)
+	answer, err := s.answer(ctx, q, s.completed(opts))
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s *Snapshot) Explain(ctx context.Context, w Workload, opts Options) (*Repo
 	if subject == nil || !opts.sees(w.Namespace) {
 		return nil, &TargetError{Message: fmt.Sprintf("there is no %s %s", w.Kind, w)}
 	}
-	r := s.explain(ctx, subject, opts)
+	r := s.explain(ctx, subject, s.completed(opts))
 	s.redactor(opts).Report(r)
 	return r, nil
 }

@@ -13,5 +13,5 @@ func (s *Snapshot) GroupShapes(settings AutoscalerSettings) []GroupShape {
 
 // Autoscalers says, a line each, which autoscalers and node groups are in sight.
 func (s *Snapshot) Autoscalers(opts Options) []string {
-	return scaleup.Survey(s.state, opts.Autoscaler, opts.Now).Describe()
+	return scaleup.Survey(s.state, opts.Autoscaler, s.completed(opts).Now).Describe()
 }

@@ -81,6 +81,24 @@ func TestEachCauseIsNamedWithItsEvidence(t *testing.T) {
 			objects{a, b, build.Pod("p", "cpu=3", build.Mounts("data")), build.Pod("x", "cpu=2", build.On("b")), build.Claim("data", "", "pv"), build.Volume("pv", "", "zone=z2")},
 			"InsufficientResource", []string{"is 2000m (b)"},
 		},
+		"a volume in a lost zone, beside busy nodes": {
+			objects{a, build.Pod("p", "cpu=3", build.Mounts("data")), build.Pod("x", "cpu=2", build.On("a")), build.Claim("data", "", "pv"), build.Volume("pv", "", "zone=z2")},
+			"VolumeNodeAffinity", []string{"tied to zone=z2, and no node is there"},
+		},
+		"replicas that wait for different reasons": {
+			objects{
+				a, build.Pod("x", "cpu=2", build.On("a")),
+				build.Pod("db-0", "cpu=3", build.Mounts("d0"), build.OwnedBy("apps/v1", "StatefulSet", "db")), build.Claim("d0", "", "pv0"), build.Volume("pv0", "", "zone=z1"),
+				build.Pod("db-1", "cpu=3", build.Mounts("d1"), build.OwnedBy("apps/v1", "StatefulSet", "db")), build.Claim("d1", "", "pv1"), build.Volume("pv1", "", "zone=z2"),
+			},
+			"InsufficientResource", []string{"db-1 waits for another reason (a: the volume of claim d1 needs zone=z2)"},
+		},
+		"decimal memory":          {objects{a, build.Pod("p", "memory=18G")}, "InsufficientResource", []string{"Needs 18G memory"}},
+		"a misspelt topology key": {objects{a, build.Pod("p", "", build.Spreads("p", "zones", ""))}, "TopologySpread", []string{"nodes do have zone"}},
+		"a spread held back by a sick node": {
+			append(build.Deployment(build.Pod("web", "", build.Spreads("web", "zone", "")), "a", ""), a, build.Node("b", "", "zone=z2", "node.kubernetes.io/not-ready:NoSchedule")),
+			"TopologySpread", []string{"b is unhealthy", `not-ready:NoSchedule"`},
+		},
 		"a misspelt value": {
 			objects{build.Node("a", "", "tier=backend"), build.Pod("p", "", build.Spec("nodeSelector: {tier: bakend}"))},
 			"NodeAffinity", []string{"nodes do have tier=backend"},

@@ -6,8 +6,9 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/scaleup"
 )
 
-// Options are the asker's circumstances. Only Now is needed.
+// Options are the asker's circumstances. All are optional.
 type Options struct {
+	// Now defaults to the snapshot's Newest, which costs a pass over it.
 	Now time.Time
 	// Avoid rules fixes out: a kind ("add-nodes"), or a kind and its subject ("tolerate=workload").
 	Avoid []string
@@ -30,5 +31,12 @@ type (
 	// GroupShape is what a node of a group looks like, for when the group has none.
 	GroupShape = scaleup.Shape
 )
+
+func (s *Snapshot) completed(opts Options) Options {
+	if opts.Now.IsZero() {
+		opts.Now = s.Newest()
+	}
+	return opts
+}
 
 func (o *Options) sees(namespace string) bool { return o.Visible == nil || o.Visible(namespace) }

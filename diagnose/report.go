@@ -21,6 +21,10 @@ type (
 	Blocker = report.Blocker
 	// Code names a reason for a pod to wait.
 	Code = report.Code
+	// Node is one node's verdict.
+	Node = report.Node
+	// ScaleUp is what an autoscaler would do with one group.
+	ScaleUp = report.ScaleUp
 	// Outlook says whether anyone has to do anything.
 	Outlook = report.Outlook
 )

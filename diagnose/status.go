@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
@@ -85,17 +83,4 @@ func (s *Snapshot) Status(w Workload) Status {
 	}
 	maps.DeleteFunc(status.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "whypending.io/") })
 	return status
-}
-
-// Owner follows an object, such as a Pod or ReplicaSet, to its top owner. It reports false when
-// the object is unknown, or when uid is set and is not the object's.
-func (s *Snapshot) Owner(kind, namespace, name string, uid types.UID) (Workload, bool) {
-	if kind == "Pod" {
-		if pod := s.state.Pod(namespace, name); pod != nil && (uid == "" || uid == pod.UID) {
-			return workload.Of(s.state, pod), true
-		}
-	} else if owner := s.state.Owner(namespace, cluster.Ref{Kind: kind, Name: name}); owner != nil && (uid == "" || uid == owner.UID) {
-		return workload.Top(s.state, namespace, owner.Ref), true
-	}
-	return Workload{}, false
 }

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -34,6 +33,7 @@ func (f *Finding) blocked() (diagnosis, bool) {
 		d = f.unserved()
 	}
 	d.code, d.outlook, d.action = f.Lead.Code, report.Act, "Won't clear by itself"
+	d.evidence = append(d.evidence, f.otherReplicas()...)
 	return d, true
 }
 
@@ -75,7 +75,7 @@ func (f *Finding) fenced() diagnosis {
 	if wanted := f.wanted(); wanted != "" && candidates < len(f.Verdicts) {
 		d.evidence = append(d.evidence, fmt.Sprintf("It asks for %s, which rules out the other %s.", wanted, words.Count(len(f.Verdicts)-candidates, "node")))
 	}
-	if strings.HasPrefix(f.Lead.Key, "node.kubernetes.io/") || strings.HasPrefix(f.Lead.Key, "node.cloudprovider.kubernetes.io/") {
+	if fit.IsHealthTaint(f.Lead.Key) {
 		d.advice = []string{"Kubernetes sets that taint on a node that is unhealthy or still starting. Mend or replace the node; don't tolerate it."}
 	}
 	return d

@@ -49,6 +49,16 @@ func NearMiss(state *cluster.State, key, value string) (nearKey, nearValue strin
 		near := words.Nearest(value, slices.DeleteFunc(values, func(v string) bool { return !mistakable(key, value, v) }))
 		return key, near, near != ""
 	}
+	for _, k := range nearKeys(state, key) {
+		if slices.Contains(valuesOf(state, k), value) {
+			return k, value, true
+		}
+	}
+	return "", "", false
+}
+
+// nearKeys lists the nodes' label keys that a key may be a slip for.
+func nearKeys(state *cluster.State, key string) []string {
 	known := map[string]bool{}
 	for _, n := range state.Nodes() {
 		for k := range n.Labels {
@@ -62,12 +72,7 @@ func NearMiss(state *cluster.State, key, value string) (nearKey, nearValue strin
 			likely = append(likely, k)
 		}
 	}
-	for _, k := range likely {
-		if slices.Contains(valuesOf(state, k), value) {
-			return k, value, true
-		}
-	}
-	return "", "", false
+	return likely
 }
 
 // mistakable rules out values that are a letter or two apart and mean different things: gpu and
@@ -80,6 +85,8 @@ func mistakable(key, typed, actual string) bool {
 		return true
 	case strings.HasPrefix(name, "instance-") || name == "arch" && slices.Contains([]string{"amd64", "arm64", "arm"}, typed):
 		return false
+	case name == "arch":
+		return true
 	default:
 		return isSlip(typed, actual)
 	}

@@ -18,6 +18,8 @@ func TestNearMissTellsASlipFromAnotherValue(t *testing.T) {
 		{"pool", "general_purpose", "general-purpose", "general-purpose"},
 		{"pool", "highmem", "high-mem", "high-mem"},
 		{"pool", "workers-large-gpu", "workers-large-cpu", ""},
+		{"kubernetes.io/arch", "amd46", "amd64", "amd64"},
+		{"pool", "wbe", "web", "web"},
 		{"kind", "gpu", "cpu", ""},
 		{"zone", "eu-1c", "eu-1a eu-1b", ""},
 		{"node.kubernetes.io/instance-type", "m5.xlarge", "m5.large", ""},

@@ -30,7 +30,9 @@ func (f *Finding) roomOf(name corev1.ResourceName) room {
 		}
 		n := f.trial.Nodes()[i]
 		free := max(n.Free(name), 0)
-		r.nodes++
+		if n.Allocatable.Get(name) > 0 {
+			r.nodes++
+		}
 		if r.total += free; free < f.Pod.Spec.Requests.Get(name) {
 			r.short++
 		}
@@ -109,6 +111,9 @@ func (f *Finding) closedSupplier() string {
 func fullness(name corev1.ResourceName, want int64, r room) string {
 	if r.total >= want {
 		return fmt.Sprintf("Fragmented: %s is unrequested across %d nodes, but no one of them has %s.", words.Amount(name, r.total), r.nodes, words.Quantity(name, want))
+	}
+	if r.total == 0 {
+		return fmt.Sprintf("Full: the %d nodes it may use have no %s unrequested.", r.nodes, words.Resource(name))
 	}
 	return fmt.Sprintf("Full: even together, the %d nodes it may use have only %s unrequested.", r.nodes, words.Amount(name, r.total))
 }

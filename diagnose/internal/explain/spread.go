@@ -15,6 +15,10 @@ func (f *Finding) skewed() diagnosis {
 	if lead.Capacity == 0 {
 		names, _, _ := f.peers()
 		d.cause = fmt.Sprintf("It must spread over the node label %s, which is missing from %s", lead.Key, words.List(names, 2))
+		if likely := nearKeys(f.state, lead.Key); len(likely) > 0 && len(valuesOf(f.state, lead.Key)) == 0 {
+			d.cause += "; nodes do have " + likely[0]
+			d.advice = []string{"If " + likely[0] + " was meant, correct the constraint's topologyKey."}
+		}
 		return d
 	}
 	spreads := f.trial.Spreads()
@@ -36,6 +40,9 @@ func (f *Finding) skewed() diagnosis {
 	closest := slices.MinFunc(emptiest.Nodes, func(a, b int) int { return compareDistance(f.Verdicts[a], f.Verdicts[b]) })
 	if verdict := f.Verdicts[closest]; len(verdict) > 0 {
 		d.cause += fmt.Sprintf(", and it can't go there (%s: %s)", f.nodeName(closest), words.Blocker(verdict[0]))
+		if verdict[0].Code == report.Taint && fit.IsHealthTaint(verdict[0].Key) {
+			d.advice = []string{fmt.Sprintf("%s is unhealthy or still starting. Mending or replacing it clears this with no change to the workload.", f.nodeName(closest))}
+		}
 		if verdict[0].Code == report.Taint {
 			d.evidence = append(d.evidence, "A tainted node still counts as a domain unless the constraint says nodeTaintsPolicy: Honor.")
 		}

@@ -26,6 +26,8 @@ const (
 type group struct {
 	closest, size, holds int
 	distance             float64
+	// varied is set when the nodes have different values of the label that they fail on.
+	varied bool
 }
 
 // likeness is what the nodes of a group have in common: up to three blockers, without their numbers.
@@ -69,7 +71,7 @@ func (f *Finding) groups() []*group {
 			continue
 		}
 		l := likenessOf(verdict)
-		if len(f.Verdicts) <= ungrouped && fit.TierOf(verdict) != fit.Unwanted {
+		if len(f.Verdicts) <= ungrouped && (fit.TierOf(verdict) != fit.Unwanted || f.Lead.Code == report.NodeAffinity) {
 			l.alone = i + 1
 		}
 		if g == nil || l != last {
@@ -78,7 +80,9 @@ func (f *Finding) groups() []*group {
 				byLikeness[l], groups = g, append(groups, g)
 			}
 		}
-		g.size++
+		if g.size++; g.size > 1 && fit.TierOf(verdict) == fit.Unwanted {
+			g.varied = g.varied || telling(verdict)[0].Value != telling(f.Verdicts[g.closest])[0].Value
+		}
 		g.holds += f.Report.Nodes[i].Holds
 		// Among nodes that fit, one that has replicas tells the most.
 		if distance := fit.Distance(verdict) - float64(min(f.Layout.PerNode[i], 1))/1e6; distance < g.distance {
@@ -193,13 +197,21 @@ func bar(size, others, own int64) string {
 func (f *Finding) refusal(g *group) string {
 	verdict := f.Verdicts[g.closest]
 	if g.size > 1 {
-		verdict = telling(verdict)
+		if verdict = slices.Clone(telling(verdict)); g.varied {
+			verdict[0].Value = ""
+		}
 	}
-	text := reasons(verdict, 3)
-	fenceOnly := !slices.ContainsFunc(verdict, func(b report.Blocker) bool { return b.Code != report.Taint && b.Code != report.Cordoned })
+	text := reasons(verdict, 4)
+	// One step must open the node: an uncordon, or tolerations that it is safe to add.
+	fenceOnly := !slices.ContainsFunc(verdict, func(b report.Blocker) bool {
+		if verdict[0].Code == report.Cordoned {
+			return b.Code != report.Cordoned && b.Key != corev1.TaintNodeUnschedulable
+		}
+		return b.Code != report.Taint || fit.IsHealthTaint(b.Key) || fit.IsControlPlaneTaint(b.Key)
+	})
 	spec := f.Pod.Spec
 	roomDecides := len(spec.Ports)+len(spec.AntiAffinity)+len(f.spec.TopologySpreadConstraints)+len(f.Pod.Claims)+len(f.Pod.Devices) == 0
-	if fenceOnly && roomDecides && g.size == 1 && f.Pod.Pin == "" && !fit.IsControlPlaneTaint(verdict[0].Key) {
+	if fenceOnly && roomDecides && g.size == 1 && f.Pod.Pin == "" {
 		lifted := "tolerated"
 		if verdict[0].Code == report.Cordoned {
 			lifted = "uncordoned"

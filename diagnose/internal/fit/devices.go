@@ -85,9 +85,6 @@ func DevicesUnreadable(state *cluster.State) string {
 // NoSuchClaim is the Wants of a Device blocker whose claim or template is absent.
 const NoSuchClaim = "doesn't exist"
 
-// DeviceFaults lists what is wrong with the pod's device claims on every node.
-func (t *Trial) DeviceFaults() []report.Blocker { return t.devices.faults }
-
 func deviceClaimFault(state *cluster.State, claim *resourcev1.ResourceClaim) string {
 	switch {
 	case claim == nil:

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -88,6 +89,12 @@ func IsControlPlaneTaint(key string) bool {
 		key == "node-role.kubernetes.io/controlplane" || key == "node-role.kubernetes.io/etcd"
 }
 
+// IsHealthTaint reports whether Kubernetes sets a taint on nodes that are unhealthy or still starting.
+func IsHealthTaint(key string) bool {
+	return key != corev1.TaintNodeUnschedulable &&
+		(strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/"))
+}
+
 // Lead picks, from Verdicts, the node closest to fitting and the blocker that is the cause.
 // The node is -1 when there are none, and the blocker has no Code when the pod fits.
 func Lead(verdicts [][]report.Blocker) (node int, lead report.Blocker) {
@@ -105,5 +112,19 @@ func Lead(verdicts [][]report.Blocker) (node int, lead report.Blocker) {
 	if TierOf(blockers) == Unwanted {
 		return node, blockers[slices.IndexFunc(blockers, func(b report.Blocker) bool { return b.Code == report.NodeAffinity })]
 	}
+	if blockers[0].Code == report.InsufficientResource && blockers[0].Requested <= blockers[0].Capacity {
+		// Room is beside the point while one rule closes every node that the pod could use.
+		for _, b := range blockers {
+			if b.Code != report.InsufficientResource && closesAll(b, verdicts) {
+				return node, b
+			}
+		}
+	}
 	return node, blockers[0]
+}
+
+func closesAll(rule report.Blocker, verdicts [][]report.Blocker) bool {
+	return !slices.ContainsFunc(verdicts, func(blockers []report.Blocker) bool {
+		return TierOf(blockers) == Usable && !slices.ContainsFunc(blockers, func(b report.Blocker) bool { return b.Code == rule.Code && b.Key == rule.Key })
+	})
 }

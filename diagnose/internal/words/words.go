@@ -10,6 +10,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
@@ -44,6 +45,9 @@ func Exact(name corev1.ResourceName, value int64) string {
 		return Quantity(name, value)
 	}
 	exact := cluster.QuantityOf(name, value)
+	if value%mebibyte != 0 && value%1e6 == 0 {
+		exact = *resource.NewQuantity(value, resource.DecimalSI) // 6G, not 5859375Ki.
+	}
 	return exact.String()
 }
 
@@ -133,9 +137,15 @@ func Nearest(word string, options []string) string {
 	return best
 }
 
-// Distance counts the edits between two words, whatever their case.
+// Distance counts the edits between two words, whatever their case. Two letters swapped are one edit.
 func Distance(a, b string) int {
-	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	for i := 1; len(a) == len(b) && i < len(a); i++ {
+		if a[i-1] != b[i-1] && a[i-1] == b[i] && a[i] == b[i-1] && a[:i-1] == b[:i-1] && a[i+1:] == b[i+1:] {
+			return 1
+		}
+	}
+	return levenshtein.ComputeDistance(a, b)
 }
 
 // Table aligns cells in columns. A row's last cell widens no column, so it may be a sentence.
