@@ -176,7 +176,7 @@ func TestFixesComeLeastHarmfulFirst(t *testing.T) {
 		},
 		"a Job's work is kept": {
 			[]objects{nodesAB, controlledBy("Job", "cpu=3", "a b -")}, "add-nodes", "add-nodes=a:1 | cpu=1750m",
-			[]string{"until a Job's pod finishes, such as shop/web-0", "lose their work"},
+			[]string{"clears as its own pods finish", "lose their work"},
 		},
 		"eviction comes last": {
 			[]objects{nodesAB, priorityClass("high", 10), deployed("api", "cpu=3900m", "a b"), deployed("web", "cpu=2", "-")}, "add-nodes", "add-nodes=a:1 | priority=high",

@@ -24,6 +24,9 @@ type Options struct {
 	ByHand bool
 	// Thorough simulates the rollout even when the replicas are known not to fit.
 	Thorough bool
+
+	// yielding serves other Pending pods of the same priority first too.
+	yielding bool
 }
 
 // Outcome is how a workload ends up.
@@ -45,20 +48,32 @@ type Outcome struct {
 
 	prediction *scaleup.Prediction
 	grown      []*cluster.Node
+	opts       Options
+	// ahead took room from the replicas, and untried might have, past mostRivals.
+	ahead, untried []*cluster.Pod
 }
 
 // Play goes on from the subject's layout, whose trial it takes over.
 func Play(ctx context.Context, w change.World, layout workload.Layout, opts Options) *Outcome {
-	o := &Outcome{World: w, Layout: layout, Waiting: layout.Unplaced, Admission: admit(w.State, w.Subject, layout.Desired)}
+	o := place(ctx, w, layout, opts)
+	o.Admission = admit(w.State, w.Subject, layout.Desired)
+	if opts.Thorough || o.Placed() {
+		o.roll(ctx, opts)
+		o.tryDeleting(ctx, opts)
+	}
+	return o
+}
+
+func place(ctx context.Context, w change.World, layout workload.Layout, opts Options) *Outcome {
+	o := &Outcome{World: w, Layout: layout, opts: opts}
+	o.giveWay()
+	o.Waiting = o.Layout.Unplaced
 	if !opts.Unaided {
 		o.preempt(ctx)
 	}
 	if o.Short = len(o.Waiting); o.Short > 0 && !opts.Unaided && w.Fleet.Found() {
 		o.Short -= o.Prediction().Helped
 		o.grown = o.Prediction().Nodes
-	}
-	if opts.Thorough || o.Placed() {
-		o.roll(ctx, opts)
 	}
 	return o
 }
@@ -77,7 +92,10 @@ func (o *Outcome) Scales() bool { return o.Short < len(o.Waiting) }
 // Prediction is what the autoscalers would do for Waiting.
 func (o *Outcome) Prediction() *scaleup.Prediction {
 	if o.prediction == nil {
-		o.prediction = o.Fleet.Predict(o.Layout.Trial, o.Waiting, o.Subject.Waiting)
+		o.prediction = o.predict(o.Layout.Trial, o.Waiting)
+		if len(o.Waiting) > 0 && len(o.Victims) > 0 {
+			o.prediction.AfterPreemption()
+		}
 	}
 	return o.prediction
 }
@@ -128,13 +146,24 @@ func (o *Outcome) roll(ctx context.Context, opts Options) {
 	}
 	// New pods that wait beside the old ones call up nodes that the final layout doesn't need.
 	trial, waiting := o.Crowded()
-	surge := o.Fleet.Predict(trial, waiting[:min(len(waiting), len(o.Waiting)+max(o.Rollout.Stall.NewPending, 1))], o.Subject.Waiting)
+	surge := o.predict(trial, waiting[:min(len(waiting), len(o.Waiting)+max(o.Rollout.Stall.NewPending, 1))])
 	if len(surge.Nodes) == 0 {
 		return
 	}
 	if helped := simulate(surge.Nodes); helped.Verdict == report.Completes {
 		o.Rollout, o.Surge = helped, surge
 	}
+}
+
+// tryDeleting checks that deleting the pods which a rollout waits for would let it finish.
+func (o *Outcome) tryDeleting(ctx context.Context, opts Options) {
+	if r := o.Rollout; opts.ByHand || r.Stall == nil || r.Stall.Hold != rollout.Deletion || r.Recreate || len(r.Delete) == 0 {
+		return
+	}
+	deleted := *o
+	opts.ByHand = true
+	deleted.roll(ctx, opts)
+	o.Rollout = o.Rollout.Then(deleted.Rollout)
 }
 
 // Crowded is the cluster as a rollout meets it: the old pods in place, and as many new ones beside

@@ -48,6 +48,14 @@ func (o *Outcome) HasHeadroom() bool {
 
 // Result says how an outcome that Runs ends, as in "all 6 run, with room for 2 more".
 func (o *Outcome) Result() string {
+	if competition := o.Competition(); competition != "" {
+		return o.Ending() + ", but " + competition
+	}
+	return o.Ending()
+}
+
+// Ending is Result without the pods that compete for the room.
+func (o *Outcome) Ending() string {
 	result := Everyone(o.Layout.Desired, "run")
 	switch {
 	case o.Scales() && o.Prediction().Additions() != "":

@@ -113,6 +113,20 @@ func (sc *scene) stallSummary() string {
 	}
 }
 
+// Then rewords a stall that waits for a deletion, given how the rollout goes after it.
+func (r Result) Then(deleted Result) Result {
+	if deleted.Verdict != report.Stalls {
+		return r
+	}
+	enough := "isn't enough"
+	if deleted.Uncertain {
+		enough = "may not be enough"
+	}
+	r.Summary = "The rollout stalls, and deleting " + names(r.Delete) + " " + enough + "."
+	r.Lines = slices.Concat(r.Lines, []string{"After the deletion, " + strings.ToLower(deleted.Summary[:1]) + deleted.Summary[1:]}, deleted.Lines)
+	return r
+}
+
 // tally reads like "5 old pods running and 3 new Pending".
 func (st *Stall) tally() string {
 	var parts []string

@@ -35,6 +35,7 @@ type Fleet struct {
 	ailing []*cluster.Node
 	// daemons are the pods that each DaemonSet would create.
 	daemons    func() []daemon
+	queue      func() []Batch
 	priorities func() map[int][]*regexp.Regexp
 
 	hasClusterAutoscaler, hasKarpenter bool
@@ -95,6 +96,7 @@ func Survey(state *cluster.State, settings Settings, now time.Time) *Fleet {
 	settings.ProvisionTime = cmp.Or(settings.ProvisionTime, defaultProvisionTime)
 	f := &Fleet{state: state, settings: settings, now: now, activity: readActivity(state, now)}
 	f.daemons = sync.OnceValue(func() []daemon { return daemonsOf(state) })
+	f.queue = sync.OnceValue(func() []Batch { return queueOf(state) })
 	f.priorities = sync.OnceValue(f.readPriorities)
 	f.readStatus()
 	c := f.takeCensus()

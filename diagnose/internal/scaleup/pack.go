@@ -44,6 +44,8 @@ type newNode struct {
 	passed obstacle
 	// refusal is set if the pod wouldn't fit another node that the same unit might bring.
 	refusal *template
+	// rivals are the other workloads' pods that got there first.
+	rivals []*cluster.Pod
 }
 
 // packer puts replicas on new nodes, first fit, and can take all of it back.
@@ -64,6 +66,9 @@ type packer struct {
 	budgets map[*budget]*budget
 	// fits remembers a plain pod's verdict on each template.
 	fits map[*template]bool
+
+	rivals []*rival
+	seated map[*rival]int
 }
 
 type placement struct {
@@ -71,9 +76,12 @@ type placement struct {
 	node int
 }
 
-func newPacker(trial *fit.Trial, waiting []*cluster.Pod, spec *corev1.PodSpec) *packer {
-	pod := waiting[0]
-	p := &packer{trial: trial, left: waiting, taken: map[*unit]int{}, budgets: map[*budget]*budget{}, fits: map[*template]bool{}}
+func (q *question) newPacker() *packer {
+	pod, spec := q.waiting[0], q.spec
+	p := &packer{
+		trial: q.trial, left: q.waiting, taken: map[*unit]int{}, budgets: map[*budget]*budget{}, fits: map[*template]bool{},
+		rivals: q.rivals, seated: map[*rival]int{},
+	}
 	p.spreads = spec.Affinity != nil && spec.Affinity.PodAffinity != nil || slices.ContainsFunc(spec.TopologySpreadConstraints,
 		func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable != corev1.ScheduleAnyway })
 	p.plain = !p.spreads && len(pod.Claims)+len(pod.Devices)+len(pod.Spec.Ports)+len(pod.Spec.Disks)+len(pod.Spec.AntiAffinity) == 0
@@ -92,7 +100,9 @@ func (p *packer) pack(sources []*source, allow allowance) int {
 		p.trial.Use(replica)
 		i := p.findRoom()
 		if i < 0 {
-			i = p.grow(sources, allow)
+			if i = p.grow(sources, allow); i >= 0 && len(p.rivals) > 0 && !p.trial.Fits(i) {
+				continue // The rivals have filled it.
+			}
 		}
 		switch {
 		case i >= 0 && p.plain:
@@ -208,6 +218,7 @@ func (p *packer) tries(t *template) bool {
 func (p *packer) add(n newNode) int {
 	var i int
 	i, n.node = enter(p.trial, n.template, n.source.group.name)
+	p.seatRivals(&n, i)
 	p.added = append(p.added, n)
 	if p.taken[n.source.unit]++; !n.coming && n.source.budget != nil {
 		p.budgetOf(n.source).spend(n.template.capacity(), 1)

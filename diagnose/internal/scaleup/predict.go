@@ -21,7 +21,12 @@ type Prediction struct {
 	// Outlook is Wait when all are helped, Unsure when a node is not ruled out, and else Act.
 	Outlook report.Outlook
 
+	// Ahead are the other workloads' pods that take new nodes first: see Behind.
+	Ahead []*cluster.Pod
+
 	fleet *Fleet
+	// alone is the prediction without Ahead, if there are any.
+	alone *Prediction
 	// q is nil when nothing waits.
 	q *question
 	// verdicts come most hopeful first, and chosen are those that Nodes come from.
@@ -32,19 +37,30 @@ type Prediction struct {
 // Predict says what new nodes would do for the waiting replicas, and leaves the trial as it was.
 // Asked is the real pod whose events and age count, or nil once a what-if has changed the template.
 func (f *Fleet) Predict(trial *fit.Trial, waiting []*cluster.Pod, asked *cluster.Pod) *Prediction {
-	p := &Prediction{fleet: f, Outlook: report.Wait}
 	if len(waiting) == 0 {
-		return p
+		return &Prediction{fleet: f, Outlook: report.Wait}
 	}
-	defer trial.Use(trial.Pod())
-	p.q = f.ask(trial, waiting, asked)
-	for _, g := range slices.Concat(f.groups, p.q.standIns()) {
+	return f.ask(trial, waiting, asked).predict()
+}
+
+// AfterPreemption tells the sentences that preemption serves the workload's other Pending pods.
+func (p *Prediction) AfterPreemption() {
+	if p.alone != nil {
+		p.alone.AfterPreemption()
+	}
+	p.q.preempts = true
+}
+
+func (q *question) predict() *Prediction {
+	p := &Prediction{fleet: q.Fleet, q: q, Outlook: report.Wait}
+	defer q.trial.Use(q.trial.Pod())
+	for _, g := range slices.Concat(q.groups, p.q.standIns()) {
 		p.verdicts = append(p.verdicts, p.q.judge(g))
 	}
 	p.q.rank(p.verdicts)
 	p.choose()
 	switch {
-	case p.Helped == len(waiting):
+	case p.Helped == len(q.waiting):
 		p.NodeDue = p.due()
 	case !p.isOverdue() && slices.ContainsFunc(p.verdicts, p.q.isOpen):
 		p.Outlook = report.Unsure
@@ -105,7 +121,7 @@ func (p *Prediction) choose() {
 		for _, v := range sure {
 			sources = append(sources, v.sources...)
 		}
-		together := newPacker(p.q.trial, p.q.waiting, p.q.spec)
+		together := p.q.newPacker()
 		p.Helped = together.pack(sources, alreadyComing) + together.pack(sources, withinLimits)
 		together.undo()
 		p.added, p.chosen = together.added, slices.DeleteFunc(sure, func(v *verdict) bool { return countIn(together.added, v.group) == 0 })

@@ -15,6 +15,11 @@ import (
 // Section explains the verdicts, with the sum for the most hopeful new node.
 func (p *Prediction) Section() report.Section {
 	const mostGroups = 6
+	if p.alone != nil {
+		s := p.alone.Section()
+		s.Lines = append(s.Lines, "That counts this workload alone. On a new node, "+TakesFirst(p.Ahead)+".")
+		return s
+	}
 	s := report.Section{Title: "Autoscaler"}
 	if !p.fleet.Found() {
 		s.Lines = append(s.Lines, p.fleet.absence())

@@ -14,6 +14,9 @@ import (
 
 // ScaleUps gives the verdict on each group, the most hopeful first.
 func (p *Prediction) ScaleUps() []report.ScaleUp {
+	if p.alone != nil {
+		return p.alone.ScaleUps()
+	}
 	scaleUps := []report.ScaleUp{}
 	for _, v := range p.verdicts {
 		if !v.group.alike {
@@ -41,6 +44,11 @@ func (p *Prediction) Additions() string {
 func (p *Prediction) Sentence() string {
 	if p.q == nil || !p.fleet.Found() {
 		return ""
+	}
+	if p.Outrun() {
+		return p.outrunSentence()
+	} else if p.alone != nil {
+		return p.alone.Sentence()
 	}
 	managed := slices.DeleteFunc(slices.Clone(p.verdicts), func(v *verdict) bool { return v.group.manager == nobody })
 	switch {
@@ -159,6 +167,10 @@ func (d doubt) clause() string {
 // serve reads like "run all 5 waiting pods".
 func (q *question) serve(replicas int) string {
 	switch {
+	case q.preempts && replicas == len(q.waiting):
+		return "run the " + words.Count(replicas, "pod") + " that preemption leaves waiting"
+	case q.preempts:
+		return fmt.Sprintf("run %d of the %d pods that preemption leaves waiting", replicas, len(q.waiting))
 	case len(q.waiting) == 1:
 		return "run the pod"
 	case replicas == len(q.waiting):

@@ -82,6 +82,10 @@ type question struct {
 	// keys are the node labels that the pod selects.
 	keys []string
 	said testimony
+	// rivals have the first pick of each new node.
+	rivals []*rival
+	// preempts is set if waiting is only what preemption leaves.
+	preempts bool
 }
 
 func (f *Fleet) ask(trial *fit.Trial, waiting []*cluster.Pod, asked *cluster.Pod) *question {
@@ -177,7 +181,7 @@ func (q *question) selectsAnother(g *group) bool {
 
 // simulate packs the replicas on the group's new nodes: those on their way, those that it may add, and any more.
 func (q *question) simulate(v *verdict) {
-	p := newPacker(q.trial, q.waiting, q.spec)
+	p := q.newPacker()
 	onWay := p.pack(v.sources, alreadyComing)
 	v.helped = onWay + p.pack(v.sources, withinLimits)
 	allowed := len(p.added)

@@ -63,7 +63,7 @@ func (d *draft) addAutoscaler() {
 	switch {
 	case o.Surge != nil:
 		d.prediction = o.Surge
-	case !d.lacksNode():
+	case !d.lacksNode() && len(o.Outrun()) == 0:
 		return
 	case len(o.Waiting) > 0:
 		d.prediction = o.Prediction()
@@ -117,10 +117,18 @@ func (d *draft) addFixes(ctx context.Context, before change.World, asked change.
 
 func (d *draft) largest(size *fix.Size) string {
 	text := fmt.Sprintf("At %s a pod, %s on today's nodes", words.Requests(&size.Requests), replay.Everyone(d.Replicas.Desired, "fit"))
-	if s := d.outcome.Subject; s.OwnerKind() == "Deployment" && s.Census().Running > 0 {
+	switch s := d.outcome.Subject; {
+	case len(s.Live()) == 0:
+		return text + "."
+	case s.OwnerKind() == "Job" || s.Kind == "Pod":
+		return text + ", though it must be created again to get that size."
+	case s.OwnerKind() == "CronJob":
+		return text + ", though only later runs get that size."
+	case s.Census().Running == 0 && (s.OwnerKind() == "Deployment" || s.OwnerKind() == "DaemonSet") && !s.Strategy.Paused && s.Strategy.Type != cluster.OnDelete:
+		return text + "." // The controller replaces Pending pods at once.
+	default:
 		return text + ", though the rollout to that size may stall."
 	}
-	return text + "."
 }
 
 // suggestion reads like "Try cpu=1000m maxUnavailable=2: all 6 run, with room for 2 more".

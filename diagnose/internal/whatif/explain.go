@@ -1,8 +1,11 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/cluster"
@@ -10,14 +13,20 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/report"
 )
 
-const wontClear = "Won't clear by itself"
+const (
+	wontClear = "Won't clear by itself"
+	// preemptionTime is ample for the scheduler to pick victims and say so in the pod's status.
+	preemptionTime = time.Minute
+)
 
 // Explain reports on a workload as it is, and says whether to wait or act.
 func Explain(ctx context.Context, w change.World, opts Options) *report.Report {
 	d := analyse(ctx, w, false, opts)
 	switch {
 	case d.lacksNode():
-		d.waitOrAct(d.addFixes(ctx, w, nil))
+		if searched := d.addFixes(ctx, w, nil); !d.awaitTerminating(ctx) {
+			d.waitOrAct(searched)
+		}
 		if stall := d.outcome.Rollout.Stall; !d.outcome.Placed() && stall != nil && stall.OldRunning >= d.Replicas.Desired {
 			d.Advice = append(d.Advice, "Its old pods all still run. If the new template is a mistake, roll it back (kubectl rollout undo).")
 		}
@@ -45,15 +54,20 @@ func (d *draft) waitOrAct(searched bool) {
 	switch {
 	case d.Runs && (o.Scales() || o.Surge != nil):
 		d.Outlook, d.Summary.Action, d.NodeDue = d.prediction.Outlook, autoscaler, d.prediction.NodeDue
-	case d.Runs && len(o.Evicted()) > 0 && d.Scheduler == nil:
+		d.hedge(o)
+	case d.Runs && len(o.Evicted()) > 0 && (d.Scheduler == nil || o.Now.Sub(o.Subject.Census().UnboundSince) < preemptionTime):
 		d.Outlook, d.Summary.Action = report.Wait, "Wait: the scheduler can make room by evicting "+replay.Names(o.Evicted())
 	case d.Runs && len(o.Evicted()) > 0:
 		d.Outlook = report.Unsure
-		d.Summary.Action = sentences("Unsure: evicting "+replay.Names(o.Evicted())+" would make room, but the scheduler has not begun to", d.suggestion(false))
+		const check = "Check that the scheduler's profile has preemption on, and its log for evictions that failed."
+		d.Advice = append(d.Advice, check)
+		d.Summary.Action = sentences("Unsure: evicting "+replay.Names(o.Evicted())+" would make room, but the scheduler has not begun to", cmp.Or(d.suggestion(false), check))
 	case d.Runs && d.Rollout == report.Completes:
 		d.Outlook, d.Summary.Action = report.Wait, "Wait: the rollout makes room as it replaces the old pods"
 	case d.Runs && leaving:
 		d.Outlook, d.Summary.Action = report.Wait, "Wait: there is room once its own terminating pods are gone"
+	case d.takesTurns():
+		d.awaitOwnPods()
 	case d.prediction != nil && d.prediction.Outlook == report.Unsure:
 		d.Runs, d.Outlook, d.Summary.Action = false, report.Unsure, sentences(autoscaler, d.suggestion(false))
 	default:
@@ -73,26 +87,10 @@ func (d *draft) waitOrAct(searched bool) {
 	}
 }
 
-// passingHolder finds a Job's pod on a node that will have room once its Jobs are done, or returns nil.
-func (d *draft) passingHolder() *cluster.Pod {
-	const mostNodes = 200
-	if d.Cause != report.InsufficientResource {
-		return nil
+// hedge takes back a "Wait" when the room that is coming can't hold everyone who waits for it.
+func (d *draft) hedge(o *replay.Outcome) {
+	if competition := o.Competition(); competition != "" && d.Outlook == report.Wait {
+		d.Outlook = report.Unsure
+		d.Summary.Action = sentences("May clear by itself: "+strings.TrimPrefix(d.Summary.Action, "Wait: ")+", but "+competition, d.suggestion(false))
 	}
-	for _, n := range d.Nodes[:min(len(d.Nodes), mostNodes)] {
-		var holder *cluster.Pod
-		var freed cluster.Resources
-		for _, p := range d.outcome.State.Node(n.Name).Pods {
-			if p.Owner.Kind == "Job" {
-				holder, freed = p, freed.Plus(p.Requests, 1)
-			}
-		}
-		stays := func(b report.Blocker) bool {
-			return b.Code != report.InsufficientResource || b.Requested+b.Used-b.Capacity > freed.Get(b.Resource)
-		}
-		if holder != nil && !slices.ContainsFunc(n.Blockers, stays) {
-			return holder
-		}
-	}
-	return nil
 }

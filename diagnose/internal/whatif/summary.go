@@ -7,6 +7,7 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/fix"
 	"github.com/whypending/whypending/diagnose/internal/replay"
 	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/scaleup"
 	"github.com/whypending/whypending/diagnose/internal/words"
 )
 
@@ -18,6 +19,8 @@ func (c *comparison) impact(headroom int) string {
 		return "no replica is wanted"
 	case c.Cause == report.CreateRejected:
 		return impact + ", but not all would be admitted"
+	case !o.Placed() && len(o.Outrun()) > 0:
+		return impact + ", but other Pending pods come first"
 	case !o.Placed():
 		return impact
 	case c.Rollout == report.Stalls && o.Rollout.Recreate:
@@ -66,6 +69,9 @@ func (c *comparison) placement(headroom int) string {
 	if c.Replicas.Desired == 0 {
 		return "Its pods would be removed"
 	}
+	if o := c.outcome; len(o.Outrun()) > 0 {
+		return scaleup.TakesFirst(o.Outrun())
+	}
 	line := "Placed " + where(c.outcome.Layout)
 	if headroom == 0 {
 		return line + "; " + c.nextBlocker()
@@ -94,11 +100,11 @@ func (c *comparison) success() (report.Outlook, string) {
 	verdict := "Works"
 	switch {
 	case o.Scales():
-		return report.Wait, sentences("Works: "+o.Result(), fix.Disruption(c.applied, o))
+		return report.Wait, sentences("Works: "+o.Ending(), fix.Disruption(c.applied, o))
 	case len(o.Evicted()) > 0:
 		return report.Unsure, "Works, but only by evicting " + replay.Names(o.Evicted())
 	case o.Surge != nil:
-		return report.Wait, "Works: " + o.Result()
+		return report.Wait, "Works: " + o.Ending()
 	case o.Rollout.Unknown && o.Subject.Changed && len(o.Subject.Pods) > 0:
 		return report.Unsure, "There is room; rollout not checked, as we don't know its controller"
 	case c.Rollout == report.Completes && o.Rollout.Available > 0:

@@ -95,6 +95,7 @@ func (c *comparison) conclude(ctx context.Context, before change.World, asked ch
 		c.Runs = false
 	case c.Runs:
 		c.Outlook, c.Summary.Action = c.success()
+		c.Summary.Action = sentences(c.Summary.Action, o.Competition())
 	default:
 		searched := c.addFixes(ctx, before, asked)
 		if c.Outlook = report.Act; o.Short > 0 && c.prediction != nil && c.prediction.Outlook == report.Unsure {
