@@ -82,6 +82,20 @@ func (a *Applied) Script(kubeContext string, stuck []*cluster.Pod) Script {
 	return s
 }
 
+// Undo is the command that rolls a workload back to an old pod's template, or "" if it has no revisions.
+func Undo(w World, old *cluster.Pod, kubeContext string) string {
+	ref := Controller(w.Subject)
+	if !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, ref.Kind) {
+		return ""
+	}
+	args := []string{"rollout", "undo", resourceName(ref)}
+	// The revision before the latest may be another that never ran.
+	if set := w.State.Owner(old.Namespace, old.Owner); ref.Kind == "Deployment" && set != nil && set.Revision != "" {
+		args = append(args, "--to-revision="+set.Revision)
+	}
+	return (&Script{context: kubeContext}).line(w.Subject.Namespace, args...)
+}
+
 func (a *Applied) ownerKind() string {
 	if a.Subject == nil {
 		return ""

@@ -52,6 +52,11 @@ var sidecarAnnotations = map[string]map[corev1.ResourceName][2]string{
 	},
 }
 
+// Annotates reports whether an annotation on the pod sets an injected container's request.
+func Annotates(container string, name corev1.ResourceName) bool {
+	return sidecarAnnotations[container][name][0] != ""
+}
+
 // containersOf lists a spec's containers, the init containers last, so that they lose a tie.
 func containersOf(spec *corev1.PodSpec) []*corev1.Container {
 	var all []*corev1.Container
@@ -134,10 +139,16 @@ func (a *Applied) resize(c Resize) error {
 		a.notef("The %s limit rises from %s too, as a request may not be above its limit.",
 			words.Resource(c.Resource), words.Exact(c.Resource, cluster.ValueOf(c.Resource, limit)))
 	}
+	if limited && !r.Limit && c.Value < r.From && cluster.ValueOf(c.Resource, limit) == r.From {
+		if rule := a.needsLowerLimit(r); rule != "" {
+			r.Limit = true
+			a.notef("The %s limit falls from %s too, as %s would refuse it. %s", words.Resource(c.Resource), words.Exact(c.Resource, r.From), rule, pastLimit(c.Resource))
+		}
+	}
 	r.set(admitted)
 	if written := resourcesOf(a.template, c.Container); written != nil {
 		r.set(written)
-	} else if r.Injected = true; sidecarAnnotations[c.Container][c.Resource][0] == "" {
+	} else if r.Injected = true; !Annotates(c.Container, c.Resource) {
 		a.Manual = true
 		a.notef("Container %s is injected by a webhook: set its request in the injector's settings.", c.Container)
 	}
@@ -175,6 +186,9 @@ func (a *Applied) checkResizes() error {
 	}
 	if from, to := qosOf(a.Before.Subject.Model.Spec.Decode()), qosOf(a.model); from != to {
 		a.notef("The QoS class changes from %s to %s%s.", from, to, qosRisk(from, to))
+		if from == corev1.PodQOSGuaranteed {
+			a.notef("To stay Guaranteed, lower the limit to the new request as well.")
+		}
 	}
 	return nil
 }
@@ -216,7 +230,7 @@ func qosOf(spec *corev1.PodSpec) corev1.PodQOSClass {
 func (a *Applied) sidecarPatch() object {
 	annotations := object{}
 	for _, r := range a.Resized {
-		if !r.Injected || sidecarAnnotations[r.Container][r.Resource][0] == "" {
+		if !r.Injected || !Annotates(r.Container, r.Resource) {
 			continue
 		}
 		// Istio drops each default that its annotations don't repeat, so all are written.

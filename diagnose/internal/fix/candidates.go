@@ -33,12 +33,13 @@ func single(c change.Change, h harm) step { return step{changes: change.Set{c}, 
 func (s *search) candidates(a *attempt) []step {
 	o := a.outcome
 	var steps []step
+	short := o.Admission.Admitted < o.Layout.Desired
 	switch stall := o.Rollout.Stall; {
-	case o.Admission.Admitted < o.Layout.Desired:
-		steps = withinQuota(o)
+	case short:
+		steps = []step{withinRanges(o), withinQuota(o)}
 	case o.Short > 0 || s.replay.Unaided && len(o.Waiting) > 0:
 		sc := s.sceneOf(o, o.Layout.Trial, o.Waiting)
-		if len(a.steps) == 0 {
+		if short = sc.lacksRoom(); len(a.steps) == 0 {
 			steps = sc.steps(s.Largest)
 		} else {
 			steps = sc.steps(Largest(o))
@@ -47,11 +48,14 @@ func (s *search) candidates(a *attempt) []step {
 		steps = strategies(o)
 		if trial, waiting := o.Crowded(); len(waiting) > 0 {
 			sc := s.sceneOf(o, trial, waiting[:1])
-			sc.crowded = true
+			sc.crowded, short = true, sc.lacksRoom()
 			steps = append(steps, sc.steps(nil)...)
 		}
 	default:
 		steps = strategies(o)
+	}
+	if !a.changes().Has(report.KindResize) && short {
+		steps = append(steps, s.revert())
 	}
 	steps = s.allowed(steps)
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.harm, b.harm) })
@@ -73,6 +77,9 @@ func (sc *scene) steps(largest *Size) []step {
 }
 
 func isShortage(b report.Blocker) bool { return b.Code == report.InsufficientResource }
+
+// lacksRoom reports whether smaller requests alone could open a node.
+func (sc *scene) lacksRoom() bool { return slices.ContainsFunc(sc.verdicts, onlyShort) }
 
 // onlyShort reports whether room is all that a node lacks.
 func onlyShort(blockers []report.Blocker) bool {

@@ -16,16 +16,19 @@ import (
 
 // costs says, a sentence each, what a fix gives up.
 func costs(a *attempt) []string {
-	var all []string
+	var all, meant []string
 	for _, r := range a.applied.Resized {
-		all = append(all, resizeCost(a, r))
-	}
-	slip := slices.ContainsFunc(a.steps, func(st step) bool { return st.slip && st.changes.Has(report.KindSelector) })
-	for _, c := range a.applied.Set {
-		if slip && change.KindOf(c) == report.KindSelector {
-			all = append(all, "None, if that is the label that was meant.")
+		if a.stepOf(r.Resize).slip {
+			meant = append(meant, fmt.Sprintf("%s was meant where it says %s", words.Exact(r.Resource, r.Value), asWritten(r)))
 		} else {
+			all = append(all, resizeCost(a, r))
+		}
+	}
+	for _, c := range a.applied.Set {
+		if change.KindOf(c) != report.KindSelector || !a.stepOf(c).slip {
 			all = append(all, changeCost(a.applied, c))
+		} else if label, selects := c.(change.Select); selects {
+			meant, all = append(meant, words.Label(label.Key, label.Value)+" was meant"), append(all, narrowing(a.applied, label))
 		}
 	}
 	if evicted := a.outcome.Evicted(); len(evicted) > 0 {
@@ -40,16 +43,33 @@ func costs(a *attempt) []string {
 			distinct = append(distinct, sentence)
 		}
 	}
-	if len(distinct) == 0 {
+	switch guess := strings.Join(slices.Compact(meant), ", and "); {
+	case guess == "" && len(distinct) == 0:
 		return []string{"No running pod is disturbed."}
+	case guess == "":
+		return distinct
+	case len(distinct) == 0:
+		return []string{"None, if " + guess + "."}
+	default:
+		return append(distinct, "It assumes that "+guess+".")
 	}
-	return distinct
+}
+
+// narrowing warns that a selector has one value, where the affinity that it replaces had several.
+func narrowing(a *change.Applied, c change.Select) string {
+	for _, key := range change.All[change.Unselect](a.Set) {
+		if values := listed(a.Before.Subject.Model.Spec.Decode(), string(key)); len(values) > 1 && (string(key) == c.Key || slices.Contains(values, c.Value)) {
+			return fmt.Sprintf("It then runs only on %s: to keep the rest of its list (%s), correct the affinity in the manifest instead.",
+				words.Label(c.Key, c.Value), words.List(values, 4))
+		}
+	}
+	return ""
 }
 
 func resizeCost(a *attempt, r change.Resized) string {
 	switch {
-	case a.correctsSlip():
-		return fmt.Sprintf("None, if %s was meant where it says %s.", words.Exact(r.Resource, r.Value), asWritten(r))
+	case a.stepOf(r.Resize).revert:
+		return fall(a.applied, r) + ", which is what its old pods run with."
 	case r.Value > r.From:
 		return ""
 	case r.Resource == corev1.ResourceCPU:
@@ -106,7 +126,7 @@ func changeCost(a *change.Applied, c change.Change) string {
 	case change.AddNodes:
 		return fmt.Sprintf("You pay for %s.", words.Count(c.Count, "more node"))
 	case change.MaxSize:
-		return fmt.Sprintf("Lets %s grow to %s.", c.Group, words.Count(c.Size, "node"))
+		return fmt.Sprintf("Lets %s grow to %s.", a.Before.Fleet.Title(c.Group), words.Count(c.Size, "node"))
 	case change.Priority:
 		return "It outranks other workloads from now on."
 	default:

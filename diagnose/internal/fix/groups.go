@@ -20,23 +20,35 @@ func (sc *scene) groups() []step {
 		prediction = sc.outcome.Prediction()
 	}
 	var steps []step
-	remedies := prediction.Remedies()
-	for _, r := range remedies[:min(len(remedies), maxOfKind)] {
-		if r.Kind == report.KindMaxSize {
-			steps = append(steps, single(change.MaxSize{Group: r.Group, Size: r.Count}, harmMaxSize))
-		} else {
-			steps = append(steps, single(change.AddNodes{Group: r.Group, Count: r.Count + sc.added(r.Group)}, harmAddNodes))
+	if joint := prediction.JointRemedies(); len(joint) > 0 {
+		steps = append(steps, sc.growth(joint...))
+	} else {
+		remedies := prediction.Remedies()
+		for _, r := range remedies[:min(len(remedies), maxOfKind)] {
+			steps = append(steps, sc.growth(r))
 		}
 	}
 	if !sc.outcome.Fleet.Found() {
 		return steps
 	}
 	for _, verdict := range prediction.ScaleUps() {
-		if verdict.Outcome == report.WouldNotFit && !slices.ContainsFunc(verdict.Blockers, hopeless) {
+		if verdict.Outcome == report.WouldNotFit && !slices.ContainsFunc(verdict.Blockers, sc.hopeless) {
 			steps = append(steps, sc.opening(verdict.Blockers, nil)...)
 		}
 	}
 	return steps
+}
+
+func (sc *scene) growth(remedies ...scaleup.Remedy) step {
+	var st step
+	for _, r := range remedies {
+		if r.Kind == report.KindMaxSize {
+			st.changes, st.harm = append(st.changes, change.MaxSize{Group: r.Group, Size: r.Count}), harmMaxSize
+		} else {
+			st.changes, st.harm = append(st.changes, change.AddNodes{Group: r.Group, Count: r.Count + sc.added(r.Group)}), harmAddNodes
+		}
+	}
+	return st
 }
 
 // added counts the nodes that the what-if already adds to a group.

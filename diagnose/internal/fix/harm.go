@@ -1,6 +1,8 @@
 package fix
 
 import (
+	"slices"
+
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/report"
 )
@@ -15,6 +17,7 @@ const (
 	harmStrategy     harm = 10
 	harmOversight    harm = 15
 	harmUncordon     harm = 20
+	harmRevert       harm = 22
 	harmResize       harm = 30
 	harmMaxSize      harm = 35
 	harmMove         harm = 45
@@ -53,9 +56,10 @@ func sideEffects(a *attempt) harm {
 		h += harmEviction
 	}
 	for _, r := range a.applied.Resized {
+		by := a.stepOf(r.Resize)
 		if used, known := peakUsage(a.applied.Before, r); known && used > r.Value {
 			h += harmBelowUsage
-		} else if isDeepCut(r) && !known && !a.correctsSlip() {
+		} else if isDeepCut(r) && !known && !by.slip && !by.revert {
 			h += harmDeepCut
 		}
 	}
@@ -64,11 +68,12 @@ func sideEffects(a *attempt) harm {
 
 func isDeepCut(r change.Resized) bool { return r.Value < r.From/2 }
 
-func (a *attempt) correctsSlip() bool {
-	for _, st := range a.steps {
-		if st.slip && st.changes.Has(report.KindResize) {
-			return true
+// stepOf finds the step that made a change. It is the zero step for one that was asked about.
+func (a *attempt) stepOf(c change.Change) step {
+	for _, st := range slices.Backward(a.steps) {
+		if slices.Contains(st.changes, c) {
+			return st
 		}
 	}
-	return false
+	return step{}
 }

@@ -33,7 +33,7 @@ type Size struct {
 	desired    int
 }
 
-// floor is the room on each node that only a shortage closes, with the workload's own pods gone.
+// floor is the room on each node that only a shortage closes, with some or all of the workload's own pods gone.
 type floor []plot
 
 type plot struct {
@@ -60,12 +60,12 @@ func (f floor) holds(size amounts, enough int) int {
 	return int(min(total, int64(enough)))
 }
 
-func floorOf(o *replay.Outcome) floor {
+func floorOf(o *replay.Outcome, gone []*cluster.Pod) floor {
 	weightless := sized(o.Subject.Model, amounts{})
 	subject := *o.Subject
 	subject.Model = weightless
 	trial := fit.New(o.State, weightless)
-	trial.Evict(subject.Pods...)
+	trial.Evict(gone...)
 	// Of a StatefulSet's replicas, the one that waits has the volume that matters.
 	if len(subject.Replica(0).Claims) > len(weightless.Claims) && o.Layout.Desired == 1 {
 		trial.Use(subject.Replica(0))
@@ -105,7 +105,7 @@ func Largest(o *replay.Outcome) *Size {
 	if len(o.Layout.Unplaced) == 0 {
 		return nil
 	}
-	s := &Size{have: amountsOf(&o.Subject.Model.Spec.Requests), floor: floorOf(o), desired: o.Layout.Desired}
+	s := &Size{have: amountsOf(&o.Subject.Model.Spec.Requests), floor: floorOf(o, o.Subject.Pods), desired: o.Layout.Desired}
 	byArithmetic := func(size amounts) bool { return s.floor.holds(size, s.desired) == s.desired }
 	byReplay := func(size amounts) bool {
 		if !byArithmetic(size) {

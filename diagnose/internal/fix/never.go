@@ -8,9 +8,6 @@ import (
 
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/cluster"
-	"github.com/whypending/whypending/diagnose/internal/fit"
-	"github.com/whypending/whypending/diagnose/internal/report"
-	"github.com/whypending/whypending/diagnose/internal/workload"
 )
 
 // allowed keeps the steps that may be offered. Every candidate passes through here.
@@ -25,7 +22,7 @@ func (s *search) allowed(steps []step) []step {
 func (s *search) never(c change.Change) bool {
 	switch c := c.(type) {
 	case change.Tolerate:
-		return c.Key == "" || guardedTaint(c.Key)
+		return c.Key == "" || s.intolerable(c.Key)
 	case change.Label:
 		return s.guardedLabel(c.Key)
 	case change.Resize:
@@ -50,21 +47,6 @@ func (s *search) drains(name string) bool {
 		value, labelled := labels[c.Key]
 		return c.Node == name || labelled && value == c.Value
 	})
-}
-
-func hasAnyPrefix(s string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
-}
-
-// guardedTaint reports whether a taint marks the control plane, or a node that is sick, starting or leaving.
-func guardedTaint(key string) bool {
-	lower := strings.ToLower(key)
-	return fit.IsControlPlaneTaint(key) || isPlatformLabel(key) ||
-		hasAnyPrefix(key, "node.kubernetes.io/", "node.alpha.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/",
-			"readiness.k8s.io/", "CriticalAddonsOnly", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
-			"karpenter.sh/disrupt", "karpenter.sh/unregistered", "aws-node-termination-handler/", "components.gke.io/") ||
-		slices.ContainsFunc([]string{"not-ready", "notready", "unhealthy", "impending-node-termination", "-taint.cluster-autoscaler."},
-			func(part string) bool { return strings.Contains(lower, part) })
 }
 
 func isPlatformLabel(key string) bool {
@@ -92,53 +74,4 @@ func isReady(n *cluster.Node) bool {
 	return n != nil && !slices.ContainsFunc(n.Object.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 	})
-}
-
-// protected reports whether evicting a pod would lose it or its data, or go against a disruption budget.
-func protected(state *cluster.State, p *cluster.Pod) bool {
-	budget, _ := change.Budget(state, p)
-	return change.Bare(p) || p.Spec.LocalData || budget != ""
-}
-
-// movable reports whether another workload's pod can be made again elsewhere with nothing lost.
-func (s *search) movable(p *cluster.Pod) bool {
-	// systemPriority is where Kubernetes' own classes begin.
-	const systemPriority = 2_000_000_000
-	state := s.Before.State
-	if p == nil || p.Terminating || p.Spec.Priority >= systemPriority || len(p.Claims)+len(p.Devices)+len(p.Spec.Disks) > 0 ||
-		s.opts.Visible != nil && !s.opts.Visible(p.Namespace) || protected(state, p) ||
-		p.Annotations.Get("cluster-autoscaler.kubernetes.io/safe-to-evict") == "false" || p.Annotations.Get("karpenter.sh/do-not-disrupt") == "true" {
-		return false
-	}
-	w := workload.Of(state, p)
-	if w == s.Before.Subject.Workload || !slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, w.Kind) {
-		return false
-	}
-	// A workload that is short already may not get this pod back.
-	owner := workload.Count(state, w)
-	if census := owner.Census(); census.Running < owner.Desired || census.Running < len(owner.Live()) || census.Outdated > 0 {
-		return false
-	}
-	vetoes, _ := vetoesFor(change.World{State: state, Subject: owner}, nil)
-	return !slices.Contains(vetoes, change.Veto{Kind: report.KindMove})
-}
-
-// evictsProtected reports whether a raised priority would do by preemption what no move may.
-func evictsProtected(a *attempt) bool {
-	raises := slices.ContainsFunc(a.steps, func(st step) bool { return st.changes.Has(report.KindPriority) })
-	return raises && slices.ContainsFunc(a.outcome.Evicted(), func(p *cluster.Pod) bool { return protected(a.outcome.State, p) })
-}
-
-// Refusal says why the obvious way round a blocker is never offered, or returns "".
-func Refusal(b report.Blocker) string {
-	switch {
-	case b.Code == report.Taint && fit.IsControlPlaneTaint(b.Key):
-		return "Add a worker node: tolerating the control plane's taint would put the cluster at risk."
-	case b.Code == report.Taint && guardedTaint(b.Key):
-		return "Find out why the node has the taint " + b.Key + ": it is not safe to tolerate."
-	case b.Code == report.NodeAffinity && isPlatformLabel(b.Key):
-		return "Add a node with " + b.Wants + ", or change the selector if the image runs on today's nodes."
-	default:
-		return ""
-	}
 }

@@ -3,13 +3,11 @@ package fix
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/cluster"
-	"github.com/whypending/whypending/diagnose/internal/replay"
 	"github.com/whypending/whypending/diagnose/internal/report"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
@@ -27,7 +25,7 @@ func (sc *scene) resizes(largest *Size) []step {
 	if largest != nil {
 		steps = append(steps, shrinkTo(subject, largest.roomy(), sc.outgrowsNodes()))
 	}
-	if size, found := sc.besideOldPods(have); sc.crowded && found {
+	if size, found := sc.besideOldPods(have); found {
 		steps = append(steps, shrinkTo(subject, size, false))
 	}
 	if sc.replay.Unaided || !sc.outcome.Fleet.Found() || sc.waiting[0].Pin != "" {
@@ -69,18 +67,35 @@ func share(size, have amounts) float64 {
 	return least
 }
 
-// besideOldPods is the largest size with which a new pod starts before any old one has left.
+// besideOldPods is a round size with which a rollout gets going before any old pod has left.
 func (sc *scene) besideOldPods(have amounts) (best amounts, found bool) {
-	for i := 0; sc.crowded && i < len(sc.verdicts); i++ {
-		n := sc.trial.Nodes()[i]
-		size := capped(have, amounts{n.Free(shrinkable[0]), n.Free(shrinkable[1]), n.Free(shrinkable[2])})
-		if onlyShort(sc.verdicts[i]) && size != have && share(size, have) > share(best, have) {
-			best, found = size, true
-		}
+	if !sc.crowded {
+		return best, false
+	}
+	// A StatefulSet replaces no old pod until all its missing ones run.
+	o := sc.outcome
+	if missing := o.Layout.Desired - o.Subject.Census().Running; missing > 1 && o.Subject.OwnerKind() == "StatefulSet" {
+		room := floorOf(o, slices.DeleteFunc(slices.Clone(o.Subject.Pods), func(p *cluster.Pod) bool { return p.Node != "" && !p.Terminating }))
+		best, found = shrunk(have, func(size amounts) bool { return room.holds(size, missing) == missing })
+	}
+	if !found || best == have {
+		best, found = sc.largestGap(have)
 	}
 	for r := range best {
 		if best[r] != have[r] {
 			best[r] = roundDown(r, best[r])
+		}
+	}
+	return best, found
+}
+
+// largestGap is the largest size with which one more pod finds a node.
+func (sc *scene) largestGap(have amounts) (best amounts, found bool) {
+	for i := range sc.verdicts {
+		n := sc.trial.Nodes()[i]
+		size := capped(have, amounts{n.Free(shrinkable[0]), n.Free(shrinkable[1]), n.Free(shrinkable[2])})
+		if onlyShort(sc.verdicts[i]) && size != have && share(size, have) > share(best, have) {
+			best, found = size, true
 		}
 	}
 	return best, found
@@ -110,19 +125,6 @@ func (sc *scene) unitSlip() step {
 	return st
 }
 
-// withinQuota shares out what a quota on requests leaves among all the replicas.
-func withinQuota(o *replay.Outcome) []step {
-	limit := o.Admission.Limit
-	r := slices.Index(shrinkable, corev1.ResourceName(strings.TrimPrefix(string(limit.Key), corev1.DefaultResourceRequestsPrefix)))
-	if r < 0 || limit.Unset != "" {
-		return nil
-	}
-	others := limit.Used - int64(o.Admission.Admitted)*limit.Each
-	size := amountsOf(&o.Subject.Model.Spec.Requests)
-	size[r] = roundDown(r, (limit.Hard-others)/int64(o.Layout.Desired))
-	return []step{shrinkTo(o.Subject, size, false)}
-}
-
 // shrinkTo brings a pod's requests down to a size. The step is empty if that can't be done, or takes
 // more than deepestCut and is not unavoidable.
 func shrinkTo(subject *workload.Subject, size amounts, unavoidable bool) step {
@@ -145,8 +147,9 @@ func shrinkTo(subject *workload.Subject, size amounts, unavoidable bool) step {
 	return st
 }
 
-// split shares a cut among the containers that the template names: the largest takes it alone
-// if it is most of the pod, and otherwise all take their share.
+// split shares a cut among the containers: the largest takes it alone if it is most of the pod, and
+// otherwise all take their share. An injected sidecar is cut only if it outweighs the template's own,
+// or they would lose over half.
 func split(spec, template *corev1.PodSpec, r int, total, target int64) change.Set {
 	name := shrinkable[r]
 	request := func(c corev1.Container) int64 { return cluster.ValueOf(name, c.Resources.Requests[name]) }
@@ -169,7 +172,16 @@ func split(spec, template *corev1.PodSpec, r int, total, target int64) change.Se
 			ours += request(c)
 		}
 	}
-	running = slices.DeleteFunc(running, func(c corev1.Container) bool { return !written(c) || request(c) == 0 })
+	own := ours
+	annotated := func(c corev1.Container) bool {
+		return max(2*excess, request(c)) > own && change.Annotates(c.Name, name)
+	}
+	running = slices.DeleteFunc(running, func(c corev1.Container) bool { return !written(c) && !annotated(c) || request(c) == 0 })
+	for _, c := range running {
+		if !written(c) {
+			ours += request(c)
+		}
+	}
 	if i := slices.IndexFunc(running, func(c corev1.Container) bool { return 3*request(c) >= 2*ours && 2*excess <= request(c) }); i >= 0 {
 		running, ours = running[i:i+1], request(running[i])
 	}

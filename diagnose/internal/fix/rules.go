@@ -1,67 +1,19 @@
 package fix
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/cluster"
-	"github.com/whypending/whypending/diagnose/internal/explain"
 	"github.com/whypending/whypending/diagnose/internal/fit"
 	"github.com/whypending/whypending/diagnose/internal/report"
 )
 
-const (
-	// maxClasses is how many differently blocked sets of nodes get candidates.
-	maxClasses = 8
-	// maxNodeChanges is how many nodes one fix may uncordon or label.
-	maxNodeChanges = 20
-)
-
-// classes groups the nodes that the same rules close to the pod, nearest first.
-func (sc *scene) classes() [][]int {
-	// There are few classes, and each is told from the others by its first node.
-	const mostCompared = 64
-	sameRule := func(a, b report.Blocker) bool {
-		return a.Code == b.Code && a.Key == b.Key && a.Resource == b.Resource && (a.Code != report.Taint || a.Value == b.Value)
-	}
-	var classes [][]int
-	for i, blockers := range sc.verdicts {
-		if onlyShort(blockers) || slices.ContainsFunc(blockers, hopeless) {
-			continue
-		}
-		c := slices.IndexFunc(classes, func(nodes []int) bool { return slices.EqualFunc(sc.verdicts[nodes[0]], blockers, sameRule) })
-		if c >= 0 {
-			classes[c] = append(classes[c], i)
-		} else if len(classes) < mostCompared {
-			classes = append(classes, []int{i})
-		}
-	}
-	slices.SortStableFunc(classes, func(a, b []int) int {
-		return cmp.Compare(fit.Distance(sc.verdicts[a[0]]), fit.Distance(sc.verdicts[b[0]]))
-	})
-	return classes[:min(len(classes), maxClasses)]
-}
-
-// hopeless reports whether no change that may be offered lifts a blocker.
-func hopeless(b report.Blocker) bool {
-	switch b.Code {
-	case report.InsufficientResource:
-		return b.Capacity == 0
-	case report.Taint:
-		return b.Key != corev1.TaintNodeUnschedulable && guardedTaint(b.Key)
-	case report.NodeAffinity:
-		return b.Key == metav1.ObjectNameField || b.Key == ""
-	case report.VolumeInUse, report.VolumeLimit, report.VolumeNodeAffinity, report.NoVolume, report.VolumeZone, report.Device:
-		return true
-	default:
-		return false
-	}
-}
+// maxNodeChanges is how many nodes one fix may uncordon or label.
+const maxNodeChanges = 20
 
 // opening lists ways to lift all the rules that close some nodes, or with no nodes a group's new one:
 // the gentlest for each rule, and then each alternative in turn. Room is left to a later step.
@@ -177,33 +129,6 @@ func (sc *scene) meantFor(taint report.Blocker, nodes []int) bool {
 	return selects && len(nodes) > 0 && fit.TierOf(sc.verdicts[nodes[0]]) == fit.Fenced &&
 		!slices.ContainsFunc(sc.verdicts, func(blockers []report.Blocker) bool { return fit.TierOf(blockers) == fit.Usable }) &&
 		slices.ContainsFunc(sc.verdicts, func(blockers []report.Blocker) bool { return fit.TierOf(blockers) == fit.Unwanted })
-}
-
-func (sc *scene) selectors(b report.Blocker, nodes []int) []step {
-	var steps []step
-	value, simple := strings.CutPrefix(b.Wants, b.Key+"=")
-	if simple && !slices.ContainsFunc(sc.trial.Nodes(), func(n *cluster.Node) bool { return n.Labels[b.Key] == value }) {
-		// The name of a group at zero is on no node, and is no slip.
-		if key, near, found := explain.NearMiss(sc.outcome.State, b.Key, value); found && (near == value || !slices.Contains(sc.outcome.Fleet.Names(), value)) {
-			corrected := step{changes: change.Set{change.Select{Key: key, Value: near}}, harm: harmSlip, slip: true}
-			if _, plain := sc.spec.NodeSelector[b.Key]; key != b.Key || !plain {
-				corrected.changes = slices.Insert(corrected.changes, 0, change.Change(change.Unselect(b.Key)))
-			}
-			steps, simple = []step{corrected}, false // Nobody wants a node labelled with the slip.
-		}
-	}
-	if !isPlatformLabel(b.Key) {
-		steps = append(steps, single(change.Unselect(b.Key), harmUnselect))
-	}
-	if simple {
-		steps = append(steps, sc.onNodes(nodes, harmLabel, func(n *cluster.Node) change.Change {
-			if _, labelled := n.Labels[b.Key]; labelled {
-				return nil // Its value may be what keeps other pods there.
-			}
-			return change.Label{Node: n.Name, Key: b.Key, Value: value}
-		})...)
-	}
-	return steps
 }
 
 func (sc *scene) spreads(b report.Blocker) []step {

@@ -56,7 +56,7 @@ type Problem struct {
 type Found struct {
 	// Fixes come least harmful first.
 	Fixes []report.Fix
-	// Notes say what limited the search.
+	// Notes are advice that was not replayed, and say what limited the search.
 	Notes     []string
 	OutOfTime bool
 }
@@ -67,6 +67,8 @@ type step struct {
 	harm    harm
 	// slip is set when the step corrects what was most likely mistyped.
 	slip bool
+	// revert is set when it goes back to what the old pods run with.
+	revert bool
 }
 
 // attempt is some steps, replayed.
@@ -84,17 +86,22 @@ type search struct {
 	replay replay.Options
 	// original is the pod's spec before any change.
 	original *corev1.PodSpec
-	tried    map[string]bool
-	replays  int
-	found    []*attempt
-	vetoed   []string
+	// conditionTaints are the keys of taints that report a fault of their node.
+	conditionTaints []string
+	// limitFault is advice on the first limit that admission was seen to refuse.
+	limitFault string
+	tried      map[string]bool
+	replays    int
+	found      []*attempt
+	vetoed     []string
 }
 
 // Search looks for fixes until it has tried its candidates or the context ends.
 func Search(ctx context.Context, p Problem, opts Options) Found {
 	s := &search{
 		Problem: p, opts: opts, original: p.Before.Subject.Model.Spec.Decode(), tried: map[string]bool{},
-		replays: min(max(effort/max(len(p.Before.State.Nodes()), 1), leastReplays), maxReplays),
+		replays:         min(max(effort/max(len(p.Before.State.Nodes()), 1), leastReplays), maxReplays),
+		conditionTaints: conditionTaints(p.Before.State), limitFault: limitFault(p.Outcome),
 		// When help is on its way, a fix is worth having only if it needs none.
 		replay: replay.Options{ByHand: true, Unaided: p.Outcome.Runs()},
 	}
@@ -106,7 +113,7 @@ func Search(ctx context.Context, p Problem, opts Options) Found {
 	for _, a := range s.best() {
 		found.Fixes = append(found.Fixes, s.describe(a))
 	}
-	found.Notes = append(found.Notes, s.limits(found)...)
+	found.Notes = slices.Concat(s.advice(found), found.Notes, s.limits(found))
 	return found
 }
 
@@ -196,6 +203,7 @@ func (s *search) try(ctx context.Context, from *attempt, next step) *attempt {
 	}
 	s.replays--
 	a.outcome = replay.Play(ctx, a.applied.World, a.applied.Subject.Settle(a.applied.State), s.replay)
+	s.limitFault = cmp.Or(s.limitFault, limitFault(a.outcome))
 	return a
 }
 
@@ -216,42 +224,14 @@ func (s *search) accept(a *attempt) bool {
 	return true
 }
 
-// merged joins the asked changes and the steps, a later change taking the place of an earlier one.
-func (s *search) merged(steps []step) change.Set {
-	var set change.Set
-	all := slices.Clone(s.Asked)
-	for _, st := range steps {
-		all = append(all, st.changes...)
-	}
-	named := false
-	for _, c := range all {
-		if r, resizes := c.(change.Resize); resizes {
-			usual := change.Contributor(s.original, r.Resource)
-			r.Container = cmp.Or(r.Container, usual)
-			c, named = r, named || r.Container != usual
-		}
-		if i := slices.IndexFunc(set, func(earlier change.Change) bool { return change.Slot(earlier) == change.Slot(c) }); i >= 0 {
-			set[i] = c
-			continue
-		}
-		if _, retypes := c.(change.Strategy); retypes || change.KindOf(c) == report.KindStrategy && len(change.All[change.Strategy](set)) > 0 {
-			set = slices.DeleteFunc(set, func(earlier change.Change) bool { return change.KindOf(earlier) == report.KindStrategy })
-		}
-		set = append(set, c)
-	}
-	for i, c := range set {
-		if r, resizes := c.(change.Resize); resizes && !named {
-			r.Container = ""
-			set[i] = r
-		}
-	}
-	return set
-}
-
 // levers names the settings that an attempt's own steps touch.
 func (a *attempt) levers() []string {
 	var levers []string
 	for _, st := range a.steps {
+		if st.revert { // Someone may have meant to ask for more, so this doesn't stand in for other sizes.
+			levers = append(levers, "revert")
+			continue
+		}
 		for _, c := range st.changes {
 			switch kind := change.KindOf(c); kind {
 			case report.KindStrategy, report.KindResize, report.KindMove, report.KindAddNodes, report.KindMaxSize:

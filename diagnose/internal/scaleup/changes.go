@@ -40,6 +40,22 @@ func (f *Fleet) StandsIn(name string) bool {
 	return f.state.Node(name) != nil && !slices.Contains(f.Names(), name)
 }
 
+// Title is a group's name as it stands in a sentence.
+func (f *Fleet) Title(name string) string {
+	if g, err := f.find(name); err == nil && g.name == name {
+		return g.title()
+	}
+	return name
+}
+
+// title says that a NodePool is one, since the usual name, "default", reads as an adjective.
+func (g *group) title() string {
+	if g.pool != nil {
+		return "NodePool " + g.name
+	}
+	return g.name
+}
+
 // editing returns a copy of the fleet, and of one group in it, to change.
 func (f *Fleet) editing(g *group) (*Fleet, *group) {
 	fleet, edited := *f, *g

@@ -86,16 +86,18 @@ func (q *question) standIns() []*group {
 			}
 		}
 	}
-	if len(groups) > 0 || q.pod.Pin != "" {
+	// A cordoned node may be the only one of the zone or kind that the pod needs.
+	takes := func(g *group) bool { return len(q.blockersOn(g.likeliest())) == 0 }
+	if q.pod.Pin != "" || len(q.ailing) == 0 || slices.ContainsFunc(groups, takes) {
 		return groups
 	}
 	const mostAiling = 20
 	for _, n := range q.ailing[:min(len(q.ailing), mostAiling)] {
-		if g := q.standIn(n); fit.TierOf(q.blockersOn(g.likeliest())) == fit.Usable {
-			return []*group{g}
+		if g := q.standIn(n); takes(g) || len(groups) == 0 && fit.TierOf(q.blockersOn(g.likeliest())) == fit.Usable {
+			return append(groups, g)
 		}
 	}
-	return nil
+	return groups
 }
 
 func (f *Fleet) standIn(n *cluster.Node) *group {
@@ -150,58 +152,6 @@ func (p *Prediction) due() time.Time {
 		}
 	}
 	return cmp.Or(first, p.q.askBy(p.chosen[0].group))
-}
-
-// Remedy is max-size=Group:Count or add-nodes=Group:Count.
-type Remedy struct {
-	Kind  report.ChangeKind
-	Group string
-	Count int
-}
-
-// Remedies lists the changes to groups that would give waiting replicas a node, best first.
-func (p *Prediction) Remedies() []Remedy {
-	var raises, additions []Remedy
-	for _, v := range p.verdicts {
-		needed := slices.Concat(v.nodes, v.extra)
-		switch g := v.group; {
-		case len(needed) == 0 || v.outcome == report.Backoff || v.outcome == report.Unknown:
-		case v.outcome != report.Ignored && (v.obstacle.kind == groupMaximum || v.obstacle.kind == totalLimit && g.pool != nil):
-			if size, known := g.sizeFor(needed); known {
-				raises = append(raises, Remedy{report.KindMaxSize, g.name, size})
-			}
-		case g.pool == nil && v.obstacle.kind == none && !v.isSure() && v.due.IsZero():
-			additions = append(additions, Remedy{report.KindAddNodes, nameFor(needed), len(needed)})
-		}
-	}
-	return append(raises, additions...)
-}
-
-// sizeFor is the maximum at which a group could add these nodes.
-func (g *group) sizeFor(needed []newNode) (size int, known bool) {
-	more := map[*unit]int{}
-	for _, n := range needed {
-		if !n.coming {
-			more[n.source.unit]++
-		}
-	}
-	if g.pool != nil {
-		return g.pool.nodes + more[g.units[0]], true
-	}
-	for _, u := range g.units {
-		size = max(size, u.target+more[u])
-	}
-	_, _, known = g.size()
-	return size * len(g.units), known // A pool's zones share one maximum.
-}
-
-// nameFor names the group or, where not every node of it would do, the node to copy.
-func nameFor(needed []newNode) string {
-	n := needed[0]
-	if picky := n.refusal != nil || n.template != n.source.group.likeliest(); picky && n.template.sample() != "" && len(n.source.members) > 0 {
-		return n.template.sample()
-	}
-	return n.source.group.name
 }
 
 // Room is the largest requests that a new node holds.

@@ -90,9 +90,11 @@ func (q *question) headline(v *verdict) string {
 	case v.doubt.text != "":
 		return fmt.Sprintf("%s should add %s to %s, but %s", g.actor(), words.Count(len(v.nodes), "node"), g.name, v.doubt.text)
 	case v.outcome == report.Ignored && g.pool != nil && v.why == g.pool.unused:
-		return "Karpenter doesn't use " + g.name + ": " + v.why
+		return "Karpenter doesn't use " + g.title() + ": " + v.why
 	case v.outcome == report.Ignored:
 		return g.actor() + " ignores this pod: " + v.why
+	case v.outcome == report.WouldNotFit && g.pool != nil:
+		return "a new node from " + g.title() + " wouldn't help: " + q.misfit(v)
 	case v.outcome == report.WouldNotFit:
 		return "a new " + g.name + " node wouldn't help: " + q.misfit(v)
 	case v.outcome == report.Unknown && q.isOpen(v) && g.pool != nil:
@@ -106,7 +108,7 @@ func (q *question) headline(v *verdict) string {
 	case v.outcome == report.Unknown:
 		return g.actor() + " " + cmp.Or(q.silence(g), "has no group that it can grow for this pod")
 	default:
-		return g.name + " " + v.obstacle.phrase(g)
+		return g.title() + " " + v.obstacle.phrase(g)
 	}
 }
 
