@@ -1,6 +1,7 @@
 # Prometheus rules for the bot's own health. Send them somewhere other than the bot.
 # They expect job="whypending", as the chart's PodMonitor sets it. For the Prometheus operator,
-# this file is the spec of a PrometheusRule.
+# this file is the spec of a PrometheusRule. Where one Prometheus sees several clusters, sum by
+# your cluster label.
 groups:
   - name: whypending
     rules:

@@ -166,6 +166,8 @@ func TestChartNamesBadValues(t *testing.T) {
 		"nats.url=nats://user:sesame@nats":    "nats.existingSecret",
 		"settings.slack.bot_token=xoxb-token": "slack.existingSecret",
 		"settings.http.addr=:9090":            "8080",
+		"settings.alerts.grase=5m":            "grase",
+		"settings.alerts.grace=5":             "grace",
 		"ingress.enabled=true":                "set ingress.host",
 	} {
 		out, err := exec.Command(harness.Tool(t, "helm"), "template", chartDir, "--set="+values).CombinedOutput()

@@ -186,6 +186,8 @@ metadata:
     app.kubernetes.io/instance: "whypending"
     app.kubernetes.io/version: "0.1.0"
 spec:
+  # A bot that has lost NATS or the API server is unready, and still answers commands.
+  publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: whypending
     app.kubernetes.io/instance: "whypending"
