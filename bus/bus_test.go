@@ -272,7 +272,12 @@ func TestAWrongPasswordIsNamed(t *testing.T) {
 func TestAConfigThatCannotWorkIsRefused(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	must(t, os.WriteFile(file, nil, 0o600))
+	taken := bus.Config{StoreDir: t.TempDir()}
+	first, err := bus.Connect(taken)
+	must(t, err)
+	defer first.Close()
 	for want, config := range map[string]bus.Config{
+		"another bot":   taken,
 		"malformed":     {URL: "nats://bot:hunter2@127.0.0.1:port"},
 		"missing.pem":   {URL: "nats://127.0.0.1:1", CAFile: "missing.pem"},
 		"missing.creds": {URL: "nats://127.0.0.1:1", CredentialsFile: "missing.creds"},

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 )
 
@@ -14,6 +16,7 @@ type embeddedServer struct {
 	*server.Server
 	// scratchDir is removed on stop.
 	scratchDir string
+	lock       *flock.Flock
 }
 
 func startEmbedded(storeDir string) (*embeddedServer, error) {
@@ -24,6 +27,9 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 			return nil, err
 		}
 		e.scratchDir = storeDir
+	}
+	if e.lock, err = lockStore(storeDir); err != nil {
+		return nil, fmt.Errorf("in %s: %w", storeDir, err)
 	}
 	e.Server, err = server.NewServer(&server.Options{
 		ServerName: "whypending",
@@ -36,7 +42,7 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 		JetStreamMaxMemory: 1 << 20,
 	})
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, e.lock.Close())
 	}
 	log := &fatalLog{}
 	e.SetLogger(log, false, false)
@@ -51,9 +57,23 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 	return e, nil
 }
 
+// lockStore keeps two servers from writing the same files.
+func lockStore(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = errors.New("another bot is using that folder: stop it, or give each bot its own")
+	}
+	return lock, err
+}
+
 func (e *embeddedServer) stop() {
 	e.Shutdown()
 	e.WaitForShutdown()
+	_ = e.lock.Close() // The lock also ends with the process.
 	if e.scratchDir != "" {
 		_ = os.RemoveAll(e.scratchDir) // Only temporary files are left behind.
 	}
