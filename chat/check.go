@@ -71,20 +71,24 @@ func (c *Client) checkChannel(ctx context.Context, channel string) Finding {
 		finding.Detail = "unchecked: its history can't be read, " + loss + "add channels:history, or groups:history if it is private"
 	case err != nil:
 		finding.Failed, finding.Detail = true, err.Error()
-	case c.archived(ctx, id):
-		finding.Failed, finding.Detail = true, "it is archived: "+remedies["is_archived"]
+	default:
+		if archived, err := c.archived(ctx, id); err != nil {
+			finding.Detail += "; whether it is archived can't be told without channels:read"
+		} else if archived {
+			finding.Failed, finding.Detail = true, "it is archived: "+remedies["is_archived"]
+		}
 	}
 	return finding
 }
 
 // archived can tell only with a read scope, which the app need not have.
-func (c *Client) archived(ctx context.Context, id string) bool {
+func (c *Client) archived(ctx context.Context, id string) (bool, error) {
 	var info *slack.Channel
 	err := c.call(ctx, lane{method: methodInfo}, func(ctx context.Context) (err error) {
 		info, err = c.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: id})
 		return err
 	})
-	return err == nil && info.IsArchived
+	return err == nil && info.IsArchived, err
 }
 
 func (c *Client) checkAppToken(ctx context.Context) Finding {

@@ -201,8 +201,13 @@ func TestARefusedAppTokenStopsTheSocket(t *testing.T) {
 	t.Parallel()
 	config := configFor(slacktest.New(t))
 	config.AppToken = "xapp-old"
+	counted := 0
+	config.OnError = func(context.Context, *chat.Error) { counted++ }
 	err := chat.NewListener(chat.NewClient(config), handler(echo), slog.New(slog.DiscardHandler)).RunSocket(t.Context())
 	wantFailure(t, err, chat.NeedsOperator)
+	if counted == 0 {
+		t.Error("the refusal was not counted")
+	}
 }
 
 func TestHTTPRefusals(t *testing.T) {
