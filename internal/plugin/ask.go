@@ -38,7 +38,7 @@ func (a *app) ask(cmd *cobra.Command, args []string, whatIf bool) error {
 	if err != nil {
 		return err
 	}
-	manifests, err := a.readManifests(q)
+	manifests, skipped, err := a.readManifests(q)
 	if err != nil {
 		return err
 	}
@@ -66,8 +66,19 @@ func (a *app) ask(cmd *cobra.Command, args []string, whatIf bool) error {
 	if err != nil {
 		return withChoices(err)
 	}
+	if len(skipped) > 0 {
+		read.caveats = append(read.caveats, "Not checked, as only built-in kinds can be tried: "+strings.Join(skipped, ", ")+".")
+	}
 	answer.Notes = append(read.caveats, answer.Notes...)
-	return a.print(answer)
+	if err := a.print(answer); err != nil {
+		return err
+	}
+	// A pipeline must not pass on what was never checked.
+	unchecked := len(read.caveats) > 0 || a.live && len(answer.Reports) == 0
+	if a.exitCode && (unchecked || slices.ContainsFunc(answer.Reports, func(r *diagnose.Report) bool { return !r.Runs })) {
+		return errWontRun
+	}
+	return nil
 }
 
 // parse joins the words to the flags. A flag is among the words when it was pasted with an em dash.
@@ -99,24 +110,23 @@ func (a *app) loadSettings() (*config.Config, error) {
 	return config.Load(a.settings)
 }
 
-// readManifests gives the objects that --live lays over the cluster.
-func (a *app) readManifests(q query.Query) (source.Objects, error) {
+// readManifests gives the objects that --live lays over the cluster, and names the workloads that it can't.
+func (a *app) readManifests(q query.Query) (manifests source.Objects, skipped []string, err error) {
 	switch {
 	case !a.live:
-		return nil, nil
+		return nil, nil, nil
 	case len(a.files) == 0:
-		return nil, errors.New("--live needs the manifests to try, as in: kubectl whypending -f manifest.yaml --live")
+		return nil, nil, errors.New("--live needs the manifests to try, as in: kubectl whypending -f manifest.yaml --live")
 	case q.Target != "" || len(q.Changes) > 0:
-		return nil, errors.New("--live asks about every workload in the files, so it takes no target or change: edit the manifest instead")
+		return nil, nil, errors.New("--live asks about every workload in the files, so it takes no target or change: edit the manifest instead")
 	}
 	_, namespace, err := a.connection()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var manifests source.Objects
 	files := source.Files{Stdin: a.In, Namespace: namespace, Strict: true}
 	err = files.Read(a.files, &manifests)
-	return manifests, err
+	return manifests, files.Skipped, err
 }
 
 // withChoices lists under an unknown or ambiguous target what could be typed in its place.
@@ -140,18 +150,8 @@ func argumentsFor(w diagnose.Workload) string {
 }
 
 func (a *app) print(answer *diagnose.Answer) error {
-	var err error
 	if a.output.value == "json" {
-		err = writeJSON(a.Out, answer)
-	} else {
-		err = writeText(a.Out, answer, layout{
-			style:    styleFor(terminalWidth(a.Out), a.color.value),
-			details:  a.details,
-			allNodes: a.allNodes,
-		})
+		return writeJSON(a.Out, answer)
 	}
-	if err == nil && a.exitCode && slices.ContainsFunc(answer.Reports, func(r *diagnose.Report) bool { return !r.Runs }) {
-		return errWontRun
-	}
-	return err
+	return writeText(a.Out, answer, layout{style: styleFor(terminalWidth(a.Out), a.color.value), details: a.details, allNodes: a.allNodes})
 }

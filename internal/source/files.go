@@ -36,6 +36,8 @@ type Files struct {
 
 	// Kinds counts the objects read, by kind.
 	Kinds map[string]int
+	// Skipped names the objects that describe containers, and are of a kind that the engine doesn't read.
+	Skipped []string
 	// TakenAt is when the newest snapshot among the files was taken, if there was one.
 	TakenAt time.Time
 }
@@ -137,7 +139,10 @@ func (f *Files) decodeStream(r io.Reader, sink Sink) error {
 		if err != nil {
 			return err
 		}
-		for _, obj := range objects {
+		for i, obj := range objects {
+			if obj == nil && bytes.Contains(batch[i].text, []byte(`"containers":`)) {
+				f.Skipped = append(f.Skipped, batch[i].Kind+" "+batch[i].name)
+			}
 			f.deliver(obj, sink)
 		}
 	}

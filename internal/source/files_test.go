@@ -116,6 +116,10 @@ func TestManifests(t *testing.T) {
 	if store, err := readText(Files{Namespace: "shop", Strict: true}, job+"---\n"+podYAML); err != nil || store.String() != "Job shop/migrate, Pod a/p" {
 		t.Errorf("read %q, error %v", store, err)
 	}
+	custom := Files{Stdin: strings.NewReader("{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: []}}}}")}
+	if err := custom.Read([]string{"-"}, newMemory()); err != nil || len(custom.Skipped) != 1 || custom.Skipped[0] != "Rollout r" {
+		t.Errorf("skipped %q, error %v", custom.Skipped, err)
+	}
 	_, err := readText(Files{Strict: true}, podYAML+"spec: {containers: [{name: a, resouces: {}}]}")
 	if err == nil || !strings.Contains(err.Error(), `unknown field "spec.containers[0].resouces"`) {
 		t.Errorf("error = %v", err)

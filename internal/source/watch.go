@@ -65,16 +65,6 @@ func (w *Watch) Synced() bool {
 	}
 }
 
-// WaitSynced returns once Synced is true, or with ctx's error.
-func (w *Watch) WaitSynced(ctx context.Context) error {
-	select {
-	case <-w.synced:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Stale says why the store may differ from the cluster. It is empty when the store is current.
 func (w *Watch) Stale() string {
 	w.mu.Lock()

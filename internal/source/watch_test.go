@@ -1,7 +1,6 @@
 package source
 
 import (
-	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -26,9 +25,11 @@ func startWatch(t *testing.T, server *apiServer) (*Watch, *memory) {
 
 func awaitSync(t *testing.T, w *Watch) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	if err := w.WaitSynced(ctx); err != nil || !w.Synced() {
+	select {
+	case <-w.synced:
+	case <-time.After(time.Minute):
+	}
+	if !w.Synced() {
 		t.Fatalf("not synced: %s", w.Stale())
 	}
 }
