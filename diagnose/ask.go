@@ -79,7 +79,7 @@ func (s *Snapshot) explainStuck(ctx context.Context, namespace string, opts Opti
 	if why := s.state.Unreadable("Pod"); why != "" {
 		note += " Not all pods could be read: " + why
 	}
-	answer.Notes = []string{note}
+	answer.Notes = append([]string{note}, s.doubtNamespace(namespace, opts)...)
 	return answer
 }
 

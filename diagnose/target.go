@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/words"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
@@ -78,8 +79,25 @@ func (s *Snapshot) unknown(target string, reading workload.Target, opts Options)
 	}
 	slices.SortStableFunc(near, func(a, b Workload) int { return cmp.Compare(remoteness(a), remoteness(b)) })
 	message := fmt.Sprintf("no workload matches %q%s", target, within(reading.Namespace))
-	if len(near) == 0 {
+	if cluster.Namespaces.Get(s.state, "", target) != nil && opts.sees(target) {
+		message += "; for the namespace of that name, write -n " + target
+	} else if len(near) == 0 {
 		message += "; check the name and namespace, or ask with no name to see what is stuck"
 	}
 	return &TargetError{Message: message, Choices: near[:min(len(near), mostNearMisses)]}
+}
+
+// doubtNamespace keeps a mistyped namespace from reading as an all-clear.
+func (s *Snapshot) doubtNamespace(namespace string, opts Options) []string {
+	var known []string
+	for n := range cluster.Namespaces.All(s.state) {
+		known = append(known, n.Name)
+	}
+	if namespace == "" || len(known) == 0 || slices.Contains(known, namespace) || slices.Contains(s.state.Inhabited(), namespace) {
+		return nil
+	}
+	if near := words.Nearest(namespace, slices.DeleteFunc(known, func(n string) bool { return !opts.sees(n) })); near != "" {
+		return []string{"There is no namespace " + namespace + ". Did you mean " + near + "?"}
+	}
+	return []string{"There is no namespace " + namespace + "."}
 }

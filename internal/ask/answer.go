@@ -68,6 +68,14 @@ func (s *Service) inquire(ctx context.Context, r chat.Request, visible visibilit
 	if namespace := cmp.Or(r.Workload.Namespace, q.Namespace); namespace != "" && !visible.allows(namespace) {
 		return reply{}, denied("namespace " + namespace)
 	}
+	for _, word := range q.Changes {
+		// The engine's "no such pod" would tell a hidden namespace from one that doesn't exist.
+		if pod, moves := strings.CutPrefix(strings.ToLower(word), "move="); moves {
+			if namespace, _, named := strings.Cut(pod, "/"); named && !visible.allows(namespace) {
+				return reply{}, denied("namespace " + namespace)
+			}
+		}
+	}
 	in := inquiry{Service: s, request: r, query: q, visible: visible}
 	if r.Action == chat.Snooze || r.Action == chat.Wake {
 		return in.snooze(ctx)

@@ -33,6 +33,9 @@ func (q *Query) takeFlags(words []string) ([]string, error) {
 		}
 		name, value, hasValue := strings.Cut(words[i], "=")
 		flag, known := flagNames[strings.ToLower(strings.TrimLeft(name, "-"))]
+		if joined, short := strings.CutPrefix(words[i], "-n"); !known && short && !hasValue && !strings.HasPrefix(joined, "ames") {
+			flag, known, value, hasValue = namespaceFlag, true, joined, true // -nbatch, as kubectl allows.
+		}
 		if !known {
 			return nil, fmt.Errorf("unknown flag %q; the nearest known one is %s", name,
 				suggest.Nearest(name, []string{"-n", namespaceFlag, allFlag, clusterFlag, avoidFlag}))

@@ -128,6 +128,7 @@ var kinds = []string{
 
 var (
 	endsInNumber = regexp.MustCompile(`=[\d.]+$`)
+	nextChange   = regexp.MustCompile(`[,;]([^,;=]+=)`)
 	unit         = regexp.MustCompile(`(?i)^([kmgt]i?b?|%)$`)
 )
 
@@ -139,7 +140,7 @@ func (q *Query) takeSubject(words []string) error {
 			return fmt.Errorf("a quantity has no space before its unit: write %s%s", words[i-1], word)
 		}
 		if strings.Contains(word, "=") {
-			q.Changes = append(q.Changes, strings.TrimRight(word, ",;"))
+			q.Changes = append(q.Changes, strings.Fields(nextChange.ReplaceAllString(strings.TrimRight(word, ",;"), " $1"))...)
 		} else if name := strings.TrimRight(word, ",;:?!."); name != "" {
 			names = append(names, name)
 		}
@@ -147,8 +148,10 @@ func (q *Query) takeSubject(words []string) error {
 	switch {
 	case len(names) == 2 && slices.Contains(kinds, strings.ToLower(names[0])):
 		q.Target = strings.ToLower(names[0] + "/" + names[1])
+	case len(names) > 1 && slices.Contains([]string{"uncordon", "drain", "move", "tolerate", "drop"}, strings.ToLower(names[len(names)-2])):
+		return fmt.Errorf("a change is one word: write %s=%s", strings.ToLower(names[len(names)-2]), names[len(names)-1])
 	case len(names) > 1:
-		return fmt.Errorf("can't tell what %q means after %q: name one workload, as in deploy/NAME, and write a change as KEY=VALUE, as in cpu=500m", names[1], names[0])
+		return fmt.Errorf("can't tell what %q means after %q: name one workload, as in deploy/NAME or NAMESPACE/NAME, and write a change as KEY=VALUE, as in cpu=500m", names[1], names[0])
 	case len(names) == 1:
 		// Kubernetes names are lower case, and phones capitalise the first word.
 		q.Target = strings.ToLower(names[0])

@@ -33,7 +33,9 @@ func Drain(ctx context.Context, before change.World, set change.Set, namespace s
 		return namespace != "" && w.Namespace != namespace || opts.Fix.Visible != nil && !opts.Fix.Visible(w.Namespace)
 	})
 	if elsewhere := len(casualties) - len(shown); elsewhere > 0 {
-		headline += fmt.Sprintf(" Other namespaces hold %d of them; -A shows those that you may see.", elsewhere)
+		if headline += fmt.Sprintf(" Other namespaces hold %d of them.", elsewhere); namespace != "" {
+			headline += " -A shows those that you may see."
+		}
 	}
 	if len(shown) > maxCasualties {
 		headline += fmt.Sprintf(" These are the %d that lose most pods.", maxCasualties)
