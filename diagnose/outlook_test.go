@@ -93,7 +93,13 @@ func checkOutlooks(t *testing.T, cases map[string]outlookCase) {
 
 func TestTerminatingPodsFreeRoom(t *testing.T) {
 	a, web := smallNode("a", ""), deployed("web", "cpu=2", "-")
+	own := holder("cpu=3", build.Terminating, build.OwnedBy("apps/v1", "ReplicaSet", "web-abc"))
 	checkOutlooks(t, map[string]outlookCase{
+		"a long wait": {cluster: []objects{a, web, holder("cpu=3", build.Terminating)}, age: time.Hour, outlook: "Unsure", says: []string{"stuck terminating"}},
+		"its own":     {cluster: []objects{a, web, own}, outlook: "Wait", says: []string{"its own terminating pods"}},
+		"its own, promised to another": {
+			cluster: []objects{a, web, own, deployed("vip", "cpu=3", "-", build.Priority(1000))}, outlook: "Act", says: []string{"shop/vip-abc-0 has a higher priority"},
+		},
 		"its room": {cluster: []objects{a, web, holder("cpu=3", build.Terminating)}, outlook: "Wait", says: []string{"once shop/holder has finished terminating"}},
 		"its anti-affinity": {
 			cluster: []objects{a, web, holder("cpu=1", build.Terminating, build.Avoids("web", corev1.LabelHostname))}, outlook: "Wait", says: []string{"once shop/holder has"},

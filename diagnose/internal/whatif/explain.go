@@ -25,7 +25,7 @@ func Explain(ctx context.Context, w change.World, opts Options) *report.Report {
 	switch {
 	case d.lacksNode():
 		if searched := d.addFixes(ctx, w, nil); !d.awaitTerminating(ctx) {
-			d.waitOrAct(searched)
+			d.waitOrAct(ctx, searched)
 		}
 		if stall := d.outcome.Rollout.Stall; !d.outcome.Placed() && stall != nil && stall.OldRunning >= d.Replicas.Desired {
 			d.Advice = append(d.Advice, "Its old pods all still run. If the new template is a mistake, roll it back (kubectl rollout undo).")
@@ -44,7 +44,7 @@ func Explain(ctx context.Context, w change.World, opts Options) *report.Report {
 	return d.Report
 }
 
-func (d *draft) waitOrAct(searched bool) {
+func (d *draft) waitOrAct(ctx context.Context, searched bool) {
 	o := d.outcome
 	autoscaler := ""
 	if d.prediction != nil {
@@ -65,7 +65,7 @@ func (d *draft) waitOrAct(searched bool) {
 	case d.Runs && d.Rollout == report.Completes:
 		d.Outlook, d.Summary.Action = report.Wait, "Wait: the rollout makes room as it replaces the old pods"
 	case d.Runs && leaving:
-		d.Outlook, d.Summary.Action = report.Wait, "Wait: there is room once its own terminating pods are gone"
+		d.awaitOwnTerminating(ctx)
 	case d.takesTurns():
 		d.awaitOwnPods()
 	case d.prediction != nil && d.prediction.Outlook == report.Unsure:

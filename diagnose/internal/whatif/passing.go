@@ -3,6 +3,8 @@ package whatif
 import (
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/fit"
 	"github.com/whypending/whypending/diagnose/internal/replay"
 	"github.com/whypending/whypending/diagnose/internal/report"
+	"github.com/whypending/whypending/diagnose/internal/scaleup"
 )
 
 // departure is how a workload ends up once some terminating pods are gone.
@@ -78,7 +81,38 @@ func (d *draft) awaitTerminating(ctx context.Context) bool {
 	}
 	d.Runs, d.Outlook, d.Summary.Action = true, report.Wait, "Wait: "+room
 	d.hedge(gone.outcome)
+	d.doubtTermination()
 	return true
+}
+
+// awaitOwnTerminating answers for a workload whose room only its own terminating pods hold.
+func (d *draft) awaitOwnTerminating(ctx context.Context) {
+	w, subject := d.outcome.World, *d.outcome.Subject
+	w.State, w.Subject = w.State.Fork(), &subject
+	for _, p := range subject.Pods {
+		if p.Terminating {
+			w.State.DeletePod(p.Namespace, p.Name)
+		}
+	}
+	subject.Pods = subject.Live()
+	after := replay.Play(context.WithoutCancel(ctx), w, subject.Settle(w.State), replay.Options{})
+	if !after.Placed() && len(after.Outrun()) > 0 {
+		d.Runs, d.Outlook = false, report.Act
+		d.Summary.Action = sentences(wontClear, "Its terminating pods free room, but "+scaleup.TakesFirst(after.Outrun()), d.suggestion(false))
+		return
+	}
+	d.Outlook, d.Summary.Action = report.Wait, "Wait: there is room once its own terminating pods are gone"
+	d.hedge(after)
+	d.doubtTermination()
+}
+
+// doubtTermination takes back a "Wait" that has outlasted any usual grace period.
+func (d *draft) doubtTermination() {
+	const usual = 5 * time.Minute
+	if o := d.outcome; d.Outlook == report.Wait && o.Now.Sub(o.Subject.Census().UnboundSince) > usual {
+		d.Outlook = report.Unsure
+		d.Summary.Action = sentences("May clear by itself: "+strings.TrimPrefix(d.Summary.Action, "Wait: "), "Check that nothing is stuck terminating")
+	}
 }
 
 func hasOrHave(pods []*cluster.Pod) string {
