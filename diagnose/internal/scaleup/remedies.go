@@ -110,7 +110,7 @@ func (q *question) spreadOver(sources []*source) []newNode {
 		raisable[i] = new(*s)
 		raisable[i].unit, original[raisable[i]] = new(*s.unit), s
 	}
-	p := newPacker(q.trial, q.waiting, q.spec)
+	p := q.newPacker()
 	defer p.undo()
 	p.pack(raisable, alreadyComing)
 	p.pack(raisable, withinLimits)
