@@ -25,6 +25,12 @@ type Status struct {
 	Rejected int
 	// Since is when the oldest Unbound or Rejected replica began to wait.
 	Since time.Time
+	// LastBound is about when one of its present pods last got a node.
+	LastBound time.Time
+	// JobEnded is when its newest Job ended, if it has. JobFailure is why that failed, such as
+	// "DeadlineExceeded", and is empty for a success.
+	JobEnded   time.Time
+	JobFailure string
 	// Priority is the highest among the waiting pods.
 	Priority int32
 	// Labels are the pods', overlaid with the owner's.
@@ -65,6 +71,7 @@ func (s *Snapshot) Status(w Workload) Status {
 	status := Status{
 		Workload: w, Exists: true, Desired: subject.Desired, Running: c.Running,
 		Unbound: c.Unbound, Gated: c.Gated, Starting: c.Starting, Since: c.UnboundSince, Priority: c.Priority,
+		LastBound: subject.LastBound(), JobEnded: subject.LastRun.At, JobFailure: subject.LastRun.Failure,
 		Labels: map[string]string{}, Annotations: map[string]string{},
 	}
 	if r := subject.Rejection; r != nil {

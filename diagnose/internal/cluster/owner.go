@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -39,6 +40,14 @@ type Owner struct {
 	// Failure is the message of a ReplicaFailure condition, which began at FailedSince.
 	Failure     string
 	FailedSince time.Time
+	// End is set once a Job's outcome is settled.
+	End JobEnd
+}
+
+// JobEnd is when a Job ended. Failure is the condition's reason, and empty for a success.
+type JobEnd struct {
+	At      time.Time
+	Failure string
 }
 
 // StrategyType says how a controller replaces its pods.
@@ -75,7 +84,9 @@ func NewOwner(obj runtime.Object) *Owner {
 	case *appsv1.DaemonSet:
 		return daemonSetOwner(o)
 	case *batchv1.Job:
-		return newOwner("Job", o, &o.Spec.Template, jobWants(&o.Spec, &o.Status))
+		job := newOwner("Job", o, &o.Spec.Template, jobWants(&o.Spec, &o.Status))
+		job.End = jobEnd(&o.Status)
+		return job
 	case *batchv1.CronJob:
 		job := &o.Spec.JobTemplate.Spec
 		return newOwner("CronJob", o, &job.Template, jobWants(job, &batchv1.JobStatus{}))
@@ -156,6 +167,20 @@ func strategyType[S ~string](name S) StrategyType {
 		return RollingUpdate
 	}
 	return StrategyType(name)
+}
+
+// jobEnd also reads FailureTarget, which comes as the pods are deleted and well before Failed.
+func jobEnd(status *batchv1.JobStatus) JobEnd {
+	for _, c := range status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobFailed, c.Type == batchv1.JobFailureTarget:
+			return JobEnd{c.LastTransitionTime.Time, cmp.Or(c.Reason, string(batchv1.JobFailed))}
+		case c.Type == batchv1.JobComplete:
+			return JobEnd{At: c.LastTransitionTime.Time}
+		}
+	}
+	return JobEnd{}
 }
 
 func jobWants(spec *batchv1.JobSpec, status *batchv1.JobStatus) int32 {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
@@ -40,6 +41,24 @@ func (s *Subject) Census() Census {
 		c.PendingSince = Earliest(c.PendingSince, p.Wait.Since)
 	}
 	return c
+}
+
+// LastBound is about when one of its pods last got a node, or zero if none has one.
+func (s *Subject) LastBound() time.Time {
+	var last time.Time
+	for _, p := range s.Pods {
+		if p.Node == "" {
+			continue
+		}
+		at := cmp.Or(p.Started, p.Created)
+		if p.Wait != nil {
+			at = p.Wait.Since
+		}
+		if at.After(last) {
+			last = at
+		}
+	}
+	return last
 }
 
 // Typical returns a pod whose labels stand for the workload's, or nil.

@@ -75,6 +75,20 @@ func familyOf(state *cluster.State, w report.Workload) family {
 
 func (f *family) exists() bool { return len(f.owners)+len(f.pods) > 0 }
 
+// lastRun is the end of the newest Job. Of Jobs that were made together, a failed one counts.
+func (f *family) lastRun() cluster.JobEnd {
+	var newest *cluster.Owner
+	for _, o := range f.owners {
+		if o.Kind == "Job" && (newest == nil || o.Created.After(newest.Created) || o.Created.Equal(newest.Created) && o.End.Failure != "") {
+			newest = o
+		}
+	}
+	if newest == nil {
+		return cluster.JobEnd{}
+	}
+	return newest.End
+}
+
 func (f *family) gather(state *cluster.State, namespace string, ref cluster.Ref, depth int) {
 	f.pods = slices.AppendSeq(f.pods, state.PodsOf(namespace, ref))
 	for child := range state.Children(namespace, ref) {

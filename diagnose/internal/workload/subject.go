@@ -32,6 +32,8 @@ type Subject struct {
 	Changed bool
 	// Rejection is set while the API server refuses to create a replica.
 	Rejection *Rejection
+	// LastRun is how its newest Job ended, if it has.
+	LastRun cluster.JobEnd
 
 	// current tells the pods of the latest template from older ones.
 	current func(*cluster.Pod) bool
@@ -70,7 +72,7 @@ func Count(state *cluster.State, w report.Workload) *Subject {
 			s.Waiting = p
 		}
 	}
-	s.Rejection = rejectionOf(state, f)
+	s.Rejection, s.LastRun = rejectionOf(state, f), f.lastRun()
 	return s
 }
 
