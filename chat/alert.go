@@ -83,7 +83,7 @@ func (in Incident) explained(lead ...card.Line) Message {
 	return message(append(blocks, explanation(in.about(), in.Report)...)...)
 }
 
-// Ending says how a workload stopped being stuck.
+// Ending says why an incident is over. Its values are stored.
 type Ending string
 
 // The endings.
@@ -91,7 +91,22 @@ const (
 	Scheduled  Ending = "scheduled"
 	ScaledAway Ending = "scaled away"
 	Deleted    Ending = "deleted"
+	// JobFailed and Muted end an incident without resolving it.
+	JobFailed Ending = "failed"
+	Muted     Ending = "alerts were turned off by annotation (the pods may still be Pending)"
 )
+
+// verdict is the mark and the word that head an ended incident.
+func (e Ending) verdict() (mark, word string) {
+	switch e {
+	case JobFailed:
+		return "❌ ", "Failed"
+	case Muted:
+		return "🔕 ", "Muted"
+	default:
+		return "✅ ", "Resolved"
+	}
+}
 
 func (e Ending) sentence() string {
 	switch e {
@@ -101,8 +116,11 @@ func (e Ending) sentence() string {
 		return "the waiting pods were scaled away"
 	case Deleted:
 		return "the workload was deleted"
+	case JobFailed:
+		return "the Job failed and its waiting pods never ran"
+	default:
+		return string(e)
 	}
-	return string(e)
 }
 
 // Resolution is the end of an incident.
@@ -118,9 +136,10 @@ type Resolution struct {
 
 // Resolved replaces an alert when its incident ends.
 func Resolved(r Resolution) Message {
-	outcome := ": Resolved after " + duration.HumanDuration(r.Took) + ", " + r.Ending.sentence()
+	mark, word := r.Ending.verdict()
+	outcome := ": " + word + " after " + duration.HumanDuration(r.Took) + ", " + r.Ending.sentence()
 	return message(
-		card.Paragraph(card.Essential, card.Line{card.Text("✅ "), heading(r.Cluster, r.Workload.String()), card.Text(outcome)}),
+		card.Paragraph(card.Essential, card.Line{card.Text(mark), heading(r.Cluster, r.Workload.String()), card.Text(outcome)}),
 		formerCause(r.Cause),
 	)
 }

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -23,6 +24,8 @@ type Group struct {
 	Cause string
 	// Action, if set, says whether to wait or act.
 	Action string
+	// Outlook is the worst among the members that are stuck. Empty counts as Act.
+	Outlook diagnose.Outlook
 	// Members come worst first.
 	Members []Member
 	// Took is how long the group was stuck. It is shown once every member has ended.
@@ -44,13 +47,13 @@ type Member struct {
 	Ending Ending `json:"ending,omitempty"`
 }
 
-// Digest is a group's top-level message. Once every member has ended, it reads Resolved.
+// Digest is a group's top-level message. Once every member has ended, it says how.
 func Digest(g Group) Message {
 	stuck := g.stuck()
 	if len(stuck) == 0 {
 		return g.resolved()
 	}
-	first := card.Line{card.Text("🔴 "), heading(g.Cluster, g.count(len(stuck))+" stuck")}
+	first := card.Line{card.Text(icon(g.Outlook)), heading(g.Cluster, g.count(len(stuck))+" stuck")}
 	if g.Cause != "" && len(stuck) > 1 {
 		first = append(first, card.Text(" for one reason"))
 	}
@@ -120,8 +123,29 @@ func (g Group) resolved() Message {
 		}
 		outcomes.Lines = append(outcomes.Lines, card.Lines(strings.ToUpper(line[:1])+line[1:])...)
 	}
-	first := card.Line{card.Text("✅ "), heading(g.Cluster, workloads(len(g.Members))), card.Text(": Resolved after " + duration.HumanDuration(g.Took))}
+	mark, words := g.verdict()
+	first := card.Line{card.Text(mark), heading(g.Cluster, workloads(len(g.Members))), card.Text(": " + words + " after " + duration.HumanDuration(g.Took))}
 	return message(card.Paragraph(card.Essential, first), formerCause(g.Cause), outcomes)
+}
+
+// verdict has the mark of the worst ending, and counts the members when they ended differently.
+func (g Group) verdict() (mark, words string) {
+	counts := map[string]int{}
+	for _, m := range g.Members {
+		_, word := m.Ending.verdict()
+		counts[word]++
+	}
+	var parts []string
+	for _, ending := range []Ending{JobFailed, Muted, Scheduled} {
+		own, word := ending.verdict()
+		if counts[word] == len(g.Members) {
+			return own, word
+		}
+		if counts[word] > 0 {
+			mark, parts = cmp.Or(mark, own), append(parts, fmt.Sprint(counts[word], " ", strings.ToLower(word)))
+		}
+	}
+	return mark, strings.Join(parts, ", ")
 }
 
 func owners(members []Member) []string {

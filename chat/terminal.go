@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,12 @@ type Terminal struct {
 	mu  sync.Mutex
 	out io.Writer
 }
+
+// printedTS matches what rand.Text gives, and no timestamp of Slack's.
+var printedTS = regexp.MustCompile(`^[A-Z2-7]{26,}$`)
+
+// Printed reports whether a Terminal made the reference, so that Slack has no such message.
+func (r Ref) Printed() bool { return printedTS.MatchString(r.TS) }
 
 // NewTerminal returns a Terminal that writes to out.
 func NewTerminal(out io.Writer) *Terminal { return &Terminal{out: out} }
