@@ -44,12 +44,6 @@ func (r reason) changes() bool {
 	}
 }
 
-// Endings besides chat's own.
-const (
-	podsRemoved chat.Ending = "the waiting pods were deleted"
-	muted       chat.Ending = "alerts were turned off by annotation (the pods may still be Pending)"
-)
-
 // catchUpTime is how long the scheduler may take to use room that has just appeared. Its longest
 // backoff is 10 s, and a new node can look closed for a moment.
 const catchUpTime = 20 * time.Second
@@ -67,12 +61,14 @@ type observation struct {
 	diagnose.Status
 	// NotBefore is when it was last seen not waiting. A pod's own clock includes time spent gated.
 	NotBefore time.Time
+	// Streak is when its wait began, even if the pods of that time have been replaced.
+	Streak time.Time
 	// PodKept says that the pod which the incident describes still exists.
 	PodKept bool
 	// BoundAt is when one of its pods was last reported bound.
 	BoundAt time.Time
-	// ShownStuck says that Slack has yet to be told of the end of the previous incident.
-	ShownStuck bool
+	// Home is the thread of its incident, or of the previous one.
+	Home view
 	// HeldUntil is the end of the wait for a node that was lately on its way.
 	HeldUntil time.Time
 	// Explain is the costly part, called only when the answer matters. A finding is in doubt while
@@ -80,8 +76,7 @@ type observation struct {
 	Explain func() (found finding, inDoubt bool)
 }
 
-func (o observation) waiting() bool    { return o.Unbound+o.Rejected > 0 }
-func (o observation) since() time.Time { return later(o.Since, o.NotBefore) }
+func (o observation) waiting() bool { return o.Unbound+o.Rejected > 0 }
 
 // decide gives a workload's incident after an observation. The zero incident is none.
 func decide(c *config.Config, in incident, o observation, now time.Time) (incident, reason) {
@@ -89,14 +84,16 @@ func decide(c *config.Config, in incident, o observation, now time.Time) (incide
 	case !in.open():
 		return decideToOpen(c, in, o, now)
 	case ignored(o.Status):
-		in.HealthySince, in.Ending = now, muted
+		in.HealthySince, in.Ending = now, chat.Muted
 		return in, resolved
 	case o.waiting() || o.Starting > 0:
 		return update(in, o, now)
 	case in.HealthySince.IsZero():
 		in.HealthySince = now
+		in.Outcome = outcomeOf(in, o)
 		return in, looksHealthy
-	case now.Sub(in.HealthySince) < c.Alerts.ResolveAfter:
+	}
+	if in.Outcome = outcomeOf(in, o); now.Sub(in.HealthySince) < c.Alerts.ResolveAfter {
 		return in, stillSettles
 	}
 	in.Ending = endingOf(in, o)
@@ -112,19 +109,35 @@ func decideToOpen(c *config.Config, previous incident, o observation, now time.T
 		return previous, nothingWaits
 	}
 	// An autoscaler that keeps trying always has a node on its way.
-	if now.Before(found.NodeDue) && now.Sub(o.since()) < 2*c.Autoscaler.ProvisionTime {
+	if now.Before(found.NodeDue) && now.Sub(o.Streak) < 2*c.Autoscaler.ProvisionTime {
 		return previous, nodeOnItsWay
 	}
 	if inDoubt || now.Before(o.HeldUntil) {
 		return previous, aboutToClear
 	}
-	in, _ := update(incident{Workload: o.Workload, Channel: channelOf(c, o.Status), Since: o.since(), Opened: now}, o, now)
-	quick := previous.Channel == in.Channel && in.Since.Sub(previous.HealthySince) < c.Alerts.Relapse
-	if previous.Thread != "" && (quick || o.ShownStuck) {
+	in, _ := update(incident{Workload: o.Workload, Channel: channelOf(c, o.Status), Since: o.Streak, Opened: now}, o, now)
+	if previous.Thread != "" && rejoins(c, previous, in, o.Home) {
 		in.Thread = previous.Thread
 		return in, relapsed
 	}
 	return in, opened
+}
+
+// rejoins reports whether a new incident belongs in the thread of the previous one.
+func rejoins(c *config.Config, previous, in incident, home view) bool {
+	shownStuck := home.posted() && !home.Shown.Resolved && !home.open()
+	if shownStuck && len(home.members) == 1 {
+		return true // Nobody would be left to close that message.
+	}
+	// Joining a digest notifies nobody, so another cause must not go there.
+	cause := home.Group
+	if cause == backlogGroup {
+		cause = previous.blocker().CauseKey
+	}
+	if home.digest() && cause != in.Finding.CauseKey {
+		return false
+	}
+	return shownStuck || previous.Channel == in.Channel && in.Since.Sub(previous.HealthySince) < c.Alerts.Relapse
 }
 
 func reasonToIgnore(c *config.Config, o observation, now time.Time) reason {
@@ -139,7 +152,7 @@ func reasonToIgnore(c *config.Config, o observation, now time.Time) reason {
 		return optedOut
 	case o.Priority < c.Alerts.MinPriority:
 		return lowPriority
-	case now.Sub(o.since()) < c.Alerts.Grace:
+	case now.Sub(o.Streak) < c.Alerts.Grace:
 		return inGrace
 	}
 	return ""
@@ -147,7 +160,7 @@ func reasonToIgnore(c *config.Config, o observation, now time.Time) reason {
 
 func update(before incident, o observation, now time.Time) (incident, reason) {
 	in := before
-	in.HealthySince, in.Owner = time.Time{}, ownerOf(o.Status)
+	in.HealthySince, in.Outcome, in.Owner = time.Time{}, "", ownerOf(o.Status)
 	in.Placed, in.Wanted = o.Running+o.Starting, max(in.Wanted, o.Desired)
 	if found, inDoubt := o.Explain(); found.Cause != "" && !inDoubt {
 		in.Finding, in.Was = found, finding{}
@@ -166,20 +179,4 @@ func update(before incident, o observation, now time.Time) (incident, reason) {
 		return in, factsChanged
 	}
 	return in, unchanged
-}
-
-func endingOf(in incident, o observation) chat.Ending {
-	// The signal of a binding and the cache's news of it come by different roads.
-	boundAtTheEnd := o.BoundAt.After(in.HealthySince.Add(-time.Minute))
-	switch {
-	case !o.Exists:
-		return chat.Deleted
-	case o.Running > in.Placed, o.PodKept:
-		return chat.Scheduled
-	case o.Desired < in.Wanted:
-		return chat.ScaledAway
-	case boundAtTheEnd:
-		return chat.Scheduled
-	}
-	return podsRemoved
 }

@@ -123,6 +123,9 @@ func (c *courier) edit(ctx context.Context, v view, s step) error {
 		}
 	}
 	return errors.Join(err, c.records.editThread(ctx, v.ID, func(t *thread) {
+		if t.Shown.Resolved && !now.Before(t.Snooze.Until) {
+			t.Untold = true
+		}
 		t.Explanation, t.Shown.Gist, t.Shown.Resolved = told, top.Gist(), s == editEnding
 		if err != nil {
 			return

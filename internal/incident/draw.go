@@ -88,12 +88,27 @@ func (c *courier) drawDigest(v view) page {
 	}
 	group.Links = sharedLinks(c.Config, members)
 	group.Cause, group.Action = commonGround(members)
+	group.Outlook = worstOutlook(members)
 	return page{message: func(s step) chat.Message {
 		if s == postAlert {
 			return chat.Digest(group)
 		}
 		return chat.DigestReminder(group)
 	}}
+}
+
+func worstOutlook(members []incident) diagnose.Outlook {
+	worst := diagnose.Wait
+	for _, m := range members {
+		switch m.Finding.Outlook {
+		case diagnose.Wait, diagnose.Healthy:
+		case diagnose.Unsure:
+			worst = diagnose.Unsure
+		default:
+			return diagnose.Act
+		}
+	}
+	return worst
 }
 
 // commonGround says only what holds for every member.

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ type app struct {
 	diagnose.Status
 	cause, detail string
 	nodeDue       time.Time
+	outlook       diagnose.Outlook
 	podKept       bool
 	panics        bool
 }
@@ -113,7 +115,7 @@ func (f frozenWorld) Explain(_ context.Context, w diagnose.Workload, options dia
 		return &diagnose.Report{Workload: w}, nil
 	}
 	return &diagnose.Report{
-		Workload: w, Pod: w.Name, Cause: diagnose.Code(a.cause), CauseKey: a.cause, Outlook: diagnose.Act, NodeDue: a.nodeDue,
+		Workload: w, Pod: w.Name, Cause: diagnose.Code(a.cause), CauseKey: a.cause, Outlook: cmp.Or(a.outlook, diagnose.Act), NodeDue: a.nodeDue,
 		Summary: diagnose.Summary{
 			Impact: fmt.Sprintf("%d of %d running, Pending for %dm", a.Running, a.Desired, int(options.Now.Sub(a.Since).Minutes())),
 			Cause:  "because " + a.cause, Shared: "all because " + a.cause, Action: "act",

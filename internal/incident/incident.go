@@ -37,8 +37,10 @@ type incident struct {
 	Placed int `json:"placed"`
 	Wanted int `json:"wanted"`
 
-	HealthySince time.Time   `json:"healthySince,omitzero"`
-	Ending       chat.Ending `json:"ending,omitempty"`
+	HealthySince time.Time `json:"healthySince,omitzero"`
+	// Outcome is an ending seen since then, whose evidence may be gone by the time that it is told.
+	Outcome chat.Ending `json:"outcome,omitempty"`
+	Ending  chat.Ending `json:"ending,omitempty"`
 	// Trace is the W3C traceparent of the analysis that last changed it.
 	Trace string `json:"trace,omitempty"`
 }
@@ -84,6 +86,9 @@ type thread struct {
 	// Explanation is the newest reply that explains the cause, which is kept up to date.
 	Explanation explanation `json:"explanation,omitzero"`
 	Replies     int         `json:"replies,omitempty"`
+	// Relapses counts the replies that said "Stuck again". Untold says that one is being held back.
+	Relapses int  `json:"relapses,omitempty"`
+	Untold   bool `json:"untold,omitempty"`
 	// Spoke is when it last notified anyone.
 	Spoke time.Time `json:"spoke,omitzero"`
 	Shown shown     `json:"shown,omitzero"`

@@ -103,6 +103,19 @@ func (l *ledger) load(records []bus.Record, log *slog.Logger) {
 	}
 }
 
+// dropPrinted forgets what went to a terminal. What is still stuck is then found and routed afresh.
+func (l *ledger) dropPrinted() {
+	maps.DeleteFunc(l.incidents, func(_ diagnose.Workload, in incident) bool { return l.threads[in.Thread].Alert.Printed() })
+	for id, t := range l.threads {
+		if t.Alert.Printed() {
+			delete(l.threads, id)
+		} else if t.Explanation.Ref.Printed() {
+			t.Explanation = explanation{}
+			l.threads[id] = t
+		}
+	}
+}
+
 // begin starts a term by making the store, whose records are given, agree with the ledger.
 func (l *ledger) begin(ctx context.Context, records []bus.Record, fail func(error)) error {
 	l.mu.Lock()

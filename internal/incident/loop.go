@@ -33,6 +33,9 @@ type Signals interface {
 	Lag(ctx context.Context, cluster string) (int, error)
 }
 
+// printer is a chat.Terminal, or a poster that wraps one.
+type printer interface{ Print(chat.Message) error }
+
 // Parts are a Loop's surroundings. All are needed.
 type Parts struct {
 	Config   *config.Config
@@ -126,6 +129,9 @@ func (l *Loop) lead(parent context.Context, me *candidate, records *ledger) (*le
 		if records == nil {
 			records = newLedger(leasedStore{l.Store, me})
 			records.load(stored, l.Log)
+			if _, prints := l.Poster.(printer); !prints {
+				records.dropPrinted()
+			}
 		}
 		err = records.begin(ctx, stored, end)
 	}

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/whypending/whypending/bus"
+	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/internal/config"
 )
 
@@ -23,6 +25,8 @@ type stage struct {
 	config *config.Config
 	bus    *memoryBus
 	slack  *channel
+	// poster, if set, stands in Slack's place.
+	poster chat.Poster
 }
 
 type replica struct {
@@ -48,7 +52,7 @@ func (s *stage) start() replica {
 	ctx, stop := context.WithCancel(life)
 	loop := New(Parts{
 		Config: s.config, Snapshot: s.snapshot, Fresh: s.fresh, Signals: s.bus, Store: mortalStore{s.bus, life},
-		Poster: s.slack, Log: slog.New(slog.DiscardHandler), Now: time.Now,
+		Poster: cmp.Or[chat.Poster](s.poster, s.slack), Log: slog.New(slog.DiscardHandler), Now: time.Now,
 	})
 	done := make(chan struct{})
 	go func() { loop.Run(ctx); close(done) }()

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -31,6 +32,9 @@ const (
 	// Waits that double with each use, so that whatever flaps goes quiet.
 	firstCauseWait, lastCauseWait                   = 5 * time.Second, time.Hour
 	firstEditWait, lastHeadlineWait, lastDetailWait = time.Second, 30 * time.Second, 10 * time.Minute
+	firstRelapseWait, lastRelapseWait               = 15 * time.Minute, day
+	// lastingRelapse is when a relapse no longer counts as flapping.
+	lastingRelapse = time.Hour
 	// startupTime is how long pods may take to start before that counts as a new cause.
 	startupTime = 2 * time.Minute
 	refreshWait = 5 * time.Minute
@@ -65,12 +69,29 @@ func nextReply(c *config.Config, v view, now time.Time) step {
 	case now.Before(v.Snooze.Until):
 		return staySilent
 	case v.Shown.Resolved:
-		return postRelapse
+		return when(relapseIsDue(v, now), postRelapse)
 	case !v.digest() && hasNewCause(v, now):
 		return postCause
 	}
 	snoozeRanOut := v.Spoke.Before(v.Snooze.Until)
+	if v.Untold {
+		return when(snoozeRanOut || relapseIsDue(v, now) || relapseLasts(c, v, now), postRelapse)
+	}
 	return when(snoozeRanOut || c.Alerts.Reminder > 0 && now.Sub(v.Spoke) >= c.Alerts.Reminder, postNudge)
+}
+
+// relapseIsDue spaces out the replies about a workload that flaps. The first is never held back.
+func relapseIsDue(v view, now time.Time) bool {
+	wait := doubled(firstRelapseWait, v.Relapses-1, lastRelapseWait)
+	if v.Shown.Resolved && !v.digest() && v.causeKey() != v.Explanation.CauseKey {
+		wait = doubled(firstCauseWait, v.Replies-1, lastCauseWait)
+	}
+	return v.Relapses == 0 || now.Sub(v.Spoke) >= wait
+}
+
+func relapseLasts(c *config.Config, v view, now time.Time) bool {
+	limit := min(lastingRelapse, cmp.Or(c.Alerts.Reminder, lastingRelapse))
+	return slices.ContainsFunc(v.members, func(m incident) bool { return m.stuck() && now.Sub(m.Opened) >= limit })
 }
 
 func hasNewCause(v view, now time.Time) bool {
@@ -134,7 +155,7 @@ func (v view) finished(c *config.Config, now time.Time) bool {
 // sent records that the intended post is in Slack.
 func (t *thread) sent(ref chat.Ref, now time.Time) {
 	done := t.Intent
-	t.Intent, t.Spoke = intent{}, now
+	t.Intent, t.Spoke, t.Untold = intent{}, now, false
 	if done.Step == postAlert {
 		t.Alert, t.Shown = ref, shown{At: now}
 		return
@@ -142,6 +163,7 @@ func (t *thread) sent(ref chat.Ref, now time.Time) {
 	t.Replies++
 	if done.Step == postRelapse {
 		t.Shown = shown{}
+		t.Relapses++
 	}
 	if !t.digest() && slices.Contains([]step{postDetails, postCause, postRelapse}, done.Step) {
 		t.Explanation = explanation{Step: done.Step, Ref: ref, CauseKey: done.CauseKey}

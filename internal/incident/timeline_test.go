@@ -54,16 +54,6 @@ func TestSilence(t *testing.T) {
 	}
 }
 
-func TestPodsThatKeepSchedulingInsideTheGraceTime(t *testing.T) {
-	timeline(t, func(s *stage) {
-		s.start()
-		for range 5 {
-			s.stick("web", "cpu")
-			s.after(110 * time.Second)
-		}
-	})
-}
-
 func TestTimeSpentGatedIsNotWaiting(t *testing.T) {
 	timeline(t, func(s *stage) {
 		s.start()
@@ -145,7 +135,6 @@ func TestEndings(t *testing.T) {
 		"waiting pods were scaled away": func(a *app) { a.Unbound, a.Desired = 0, 2 },
 		"waiting pods were deleted":     func(a *app) { a.Unbound = 0 },
 		"workload was deleted":          func(a *app) { *a = app{} },
-		"turned off by annotation":      annotated("ignore", "true"),
 	} {
 		t.Run(want, func(t *testing.T) {
 			timeline(t, func(s *stage) {

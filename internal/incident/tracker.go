@@ -52,6 +52,7 @@ type tracker struct {
 type watched struct {
 	hint
 	notBefore  time.Time
+	streak     streak
 	reason     reason
 	due        time.Time
 	counts     [5]int
@@ -148,7 +149,8 @@ func (t *tracker) decideAll(ctx context.Context, snapshot Snapshot, now time.Tim
 	_ = workers.Wait() // No worker fails.
 	maps.DeleteFunc(t.watched, func(_ diagnose.Workload, state *watched) bool {
 		idle := slices.Contains([]reason{nothingWaits, onlyGated, onlyStarting, optedOut, lowPriority}, state.reason)
-		return idle && now.Sub(state.at) > hintTime
+		betweenPods := !state.streak.paused.IsZero()
+		return idle && !betweenPods && now.Sub(state.at) > hintTime
 	})
 }
 
@@ -156,8 +158,7 @@ func (t *tracker) decideOne(ctx context.Context, status diagnose.Status, snapsho
 	ctx = trace.ContextWithRemoteSpanContext(ctx, state.span)
 	w := status.Workload
 	o := observation{
-		Status: status, NotBefore: state.notBefore, BoundAt: state.boundAt, HeldUntil: state.heldUntil,
-		ShownStuck: home.posted() && !home.Shown.Resolved && !home.open(),
+		Status: status, NotBefore: state.notBefore, BoundAt: state.boundAt, HeldUntil: state.heldUntil, Home: home,
 		Explain: func() (finding, bool) {
 			t.refresh(ctx, snapshot, status, state, home.digest() && before.open(), now)
 			return state.finding, state.inDoubt(now)
@@ -169,6 +170,8 @@ func (t *tracker) decideOne(ctx context.Context, status diagnose.Status, snapsho
 	if !o.waiting() {
 		state.notBefore, state.fitsSince = now, time.Time{}
 	}
+	state.streak = state.streak.after(o, t.Config.Alerts.ResolveAfter, now)
+	o.Streak = state.streak.since
 	in, why := decide(t.Config, before, o, now)
 	if why == nodeOnItsWay {
 		state.heldUntil = slices.MinFunc([]time.Time{now.Add(catchUpTime), state.finding.NodeDue}, time.Time.Compare)
@@ -185,7 +188,7 @@ func (t *tracker) decideOne(ctx context.Context, status diagnose.Status, snapsho
 	if why != state.reason && why != unchanged {
 		t.report(ctx, w, why, state.finding.Cause)
 	}
-	state.reason, state.due = why, o.since().Add(t.Config.Alerts.Grace)
+	state.reason, state.due = why, o.Streak.Add(t.Config.Alerts.Grace)
 	if why == unchanged && now.Sub(state.at) > findingLife {
 		state.span = trace.SpanContext{}
 	}
