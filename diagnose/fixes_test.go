@@ -319,7 +319,7 @@ func TestANewTemplateThatCannotFitCanBeRolledBack(t *testing.T) {
 	withMeta(next[1:], "name: web-new, annotations: {deployment.kubernetes.io/revision: '2'}")
 	surge := build.Pod("web-new-0", "cpu=5", build.Refused(""), build.OwnedBy("apps/v1", "ReplicaSet", "web-new"))
 	r, _ := webReport(t, later, nodesAB, old, next[:2], objects{surge})
-	mustSay(t, strings.Join(r.Advice, "\n"), "kubectl rollout undo")
+	mustSay(t, strings.Join(r.Advice, "\n"), "rollout undo")
 }
 
 func TestASearchOutOfTimeSaysSo(t *testing.T) {

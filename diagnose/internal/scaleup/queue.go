@@ -8,7 +8,6 @@ import (
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/fit"
-	"github.com/whypending/whypending/diagnose/internal/report"
 	"github.com/whypending/whypending/diagnose/internal/words"
 )
 
@@ -120,8 +119,6 @@ func (p *Prediction) Behind(batches []Batch) *Prediction {
 	}
 	if behind.alone = p; behind.Helped >= p.Helped {
 		behind.Outlook = p.Outlook
-	} else if behind.Outlook == report.Wait {
-		behind.Outlook = report.Act
 	}
 	return behind
 }

@@ -27,9 +27,6 @@ func Explain(ctx context.Context, w change.World, opts Options) *report.Report {
 		if searched := d.addFixes(ctx, w, nil); !d.awaitTerminating(ctx) {
 			d.waitOrAct(ctx, searched)
 		}
-		if stall := d.outcome.Rollout.Stall; !d.outcome.Placed() && stall != nil && stall.OldRunning >= d.Replicas.Desired {
-			d.Advice = append(d.Advice, "Its old pods all still run. If the new template is a mistake, roll it back (kubectl rollout undo).")
-		}
 	case d.Cause == report.CreateRejected:
 		if d.Runs = false; replay.Foreseeable(w.Subject.Rejection) {
 			if d.addFixes(ctx, w, nil); len(d.Fixes) > 0 {
