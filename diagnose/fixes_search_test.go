@@ -94,11 +94,11 @@ func TestABadRolloutIsTakenBack(t *testing.T) {
 // groupsAtOne is Cluster Autoscaler's status for groups of one node, each with its maximum.
 func groupsAtOne(maxima map[string]int) objects {
 	status := autoscaled(0)
-	text := "autoscalerStatus: Running\nnodeGroups:\n"
+	var groups strings.Builder
 	for name, most := range maxima {
-		text += fmt.Sprintf("- name: %s\n  health: {status: Healthy, nodeCounts: {registered: {total: 1}}, cloudProviderTarget: 1, maxSize: %d}\n  scaleUp: {status: NoActivity}\n", name, most)
+		fmt.Fprintf(&groups, "- name: %s\n  health: {status: Healthy, nodeCounts: {registered: {total: 1}}, cloudProviderTarget: 1, maxSize: %d}\n  scaleUp: {status: NoActivity}\n", name, most)
 	}
-	status[0].(*corev1.ConfigMap).Data["status"] = text
+	status[0].(*corev1.ConfigMap).Data["status"] = "autoscalerStatus: Running\nnodeGroups:\n" + groups.String()
 	return status
 }
 
