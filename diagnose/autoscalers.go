@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"reflect"
+	"sync"
 	"time"
 
 	"github.com/whypending/whypending/diagnose/internal/scaleup"
@@ -13,5 +15,23 @@ func (s *Snapshot) GroupShapes(settings AutoscalerSettings) []GroupShape {
 
 // Autoscalers says, a line each, which autoscalers and node groups are in sight.
 func (s *Snapshot) Autoscalers(opts Options) []string {
-	return scaleup.Survey(s.state, opts.Autoscaler, s.completed(opts).Now).Describe()
+	return s.fleet(s.completed(opts)).Describe()
+}
+
+// lastSurvey lets the analyses of many workloads at one moment share a survey of the node groups.
+type lastSurvey struct {
+	mu       sync.Mutex
+	fleet    *scaleup.Fleet
+	settings AutoscalerSettings
+	now      time.Time
+}
+
+func (s *Snapshot) fleet(opts Options) *scaleup.Fleet {
+	last := &s.survey
+	last.mu.Lock()
+	defer last.mu.Unlock()
+	if last.fleet == nil || !last.now.Equal(opts.Now) || !reflect.DeepEqual(last.settings, opts.Autoscaler) {
+		last.fleet, last.settings, last.now = scaleup.Survey(s.state, opts.Autoscaler, opts.Now), opts.Autoscaler, opts.Now
+	}
+	return last.fleet
 }

@@ -65,6 +65,26 @@ func BenchmarkAnswer(b *testing.B) {
 	})
 }
 
+// BenchmarkStorm diagnoses 10,000 pods of 500 workloads, as the bot does before it posts a digest.
+func BenchmarkStorm(b *testing.B) {
+	atEachSize(b, func(b *testing.B, nodes int) {
+		c := large(nodes)
+		for i := range 500 {
+			pod := build.Pod(fmt.Sprint("team-1/storm-", i), fmt.Sprintf("cpu=%dm", 6000+i), build.Refused(""))
+			for _, obj := range build.Deployment(pod, make([]string, 20)...) {
+				c.Upsert(obj)
+			}
+		}
+		opts := later
+		opts.SkipFixes = true
+		for b.Loop() {
+			if _, err := c.Snapshot().Ask(b.Context(), diagnose.Question{Namespace: "team-1"}, opts); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
 func BenchmarkLoad(b *testing.B) {
 	atEachSize(b, func(b *testing.B, nodes int) {
 		var c *diagnose.Cluster

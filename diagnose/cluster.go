@@ -69,7 +69,10 @@ func (c *Cluster) Snapshot() *Snapshot {
 }
 
 // Snapshot is an unchanging view of a Cluster, safe for concurrent use.
-type Snapshot struct{ state *cluster.State }
+type Snapshot struct {
+	state  *cluster.State
+	survey lastSurvey
+}
 
 // Newest is the latest creation, condition or event time: the "now" of a recorded cluster.
 func (s *Snapshot) Newest() time.Time { return s.state.Newest() }

@@ -6,7 +6,6 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/change"
 	"github.com/whypending/whypending/diagnose/internal/fix"
 	"github.com/whypending/whypending/diagnose/internal/report"
-	"github.com/whypending/whypending/diagnose/internal/scaleup"
 	"github.com/whypending/whypending/diagnose/internal/whatif"
 	"github.com/whypending/whypending/diagnose/internal/workload"
 )
@@ -37,7 +36,7 @@ func (s *Snapshot) untargeted(ctx context.Context, q Question, opts Options) (*A
 func (s *Snapshot) world(subject *workload.Subject, opts Options) change.World {
 	return change.World{
 		State: s.state, Subject: subject, Autoscaler: opts.Autoscaler, Now: opts.Now,
-		Fleet: scaleup.Survey(s.state, opts.Autoscaler, opts.Now),
+		Fleet: s.fleet(opts),
 	}
 }
 

@@ -19,12 +19,12 @@ import (
 const analysisFailed diagnose.Code = "AnalysisFailed"
 
 // analyse always gives a report: a workload that we fail to explain is still stuck.
-func (l *Loop) analyse(ctx context.Context, snapshot Snapshot, w diagnose.Workload, withFixes bool) *diagnose.Report {
+func (l *Loop) analyse(ctx context.Context, snapshot Snapshot, w diagnose.Workload, now time.Time, withFixes bool) *diagnose.Report {
 	ctx, span := tracer().Start(ctx, "analyse", trace.WithAttributes(
 		attribute.String("whypending.workload", diagnose.TargetOf(w)), attribute.Bool("whypending.fixes", withFixes)))
 	defer span.End()
 	started := time.Now()
-	report, err := l.explain(ctx, snapshot, w, withFixes)
+	report, err := l.explain(ctx, snapshot, w, now, withFixes)
 	l.metrics.analysisTime.Record(ctx, time.Since(started).Seconds(), metric.WithAttributes(attribute.Bool("fixes", withFixes)))
 	if err == nil {
 		return report
@@ -37,12 +37,12 @@ func (l *Loop) analyse(ctx context.Context, snapshot Snapshot, w diagnose.Worklo
 	l.metrics.analysisFailures.Add(ctx, 1)
 	l.Log.ErrorContext(ctx, "the analysis failed", "workload", diagnose.TargetOf(w), "error", err)
 	if withFixes {
-		return l.analyse(ctx, snapshot, w, false)
+		return l.analyse(ctx, snapshot, w, now, false)
 	}
 	return unexplained(status)
 }
 
-func (l *Loop) explain(ctx context.Context, snapshot Snapshot, w diagnose.Workload, withFixes bool) (report *diagnose.Report, err error) {
+func (l *Loop) explain(ctx context.Context, snapshot Snapshot, w diagnose.Workload, now time.Time, withFixes bool) (report *diagnose.Report, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
@@ -56,7 +56,7 @@ func (l *Loop) explain(ctx context.Context, snapshot Snapshot, w diagnose.Worklo
 		defer cancel()
 	}
 	options := l.Options()
-	options.SkipFixes = !withFixes
+	options.Now, options.SkipFixes = now, !withFixes
 	return snapshot.Explain(ctx, w, options)
 }
 

@@ -50,7 +50,7 @@ func (c *courier) drawPlain(ctx context.Context, v view) (page, error) {
 			})
 		}}, nil
 	}
-	report := c.analyse(ctx, c.Snapshot(), in.Workload, true)
+	report := c.analyse(ctx, c.Snapshot(), in.Workload, c.Now(), true)
 	if report.Cause == "" || report.Cause == fitsButRefused && in.Finding.Cause != fitsButRefused {
 		return page{}, errRecovered
 	}

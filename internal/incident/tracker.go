@@ -216,7 +216,7 @@ func (t *tracker) refresh(ctx context.Context, snapshot Snapshot, s diagnose.Sta
 	if age < findingLife && !overdue && !newlyDue && (!news || age < pace) {
 		return
 	}
-	report := t.analyse(ctx, snapshot, s.Workload, false)
+	report := t.analyse(ctx, snapshot, s.Workload, now, false)
 	state.finding, state.counts, state.analysedAt = findingOf(report, inDigest), counts, now
 	disagrees := report.Scheduler != nil && report.Scheduler.Disagreement != ""
 	if disagrees && !state.disagrees {
