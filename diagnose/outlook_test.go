@@ -95,8 +95,9 @@ func TestTerminatingPodsFreeRoom(t *testing.T) {
 	a, web := smallNode("a", ""), deployed("web", "cpu=2", "-")
 	own := holder("cpu=3", build.Terminating, build.OwnedBy("apps/v1", "ReplicaSet", "web-abc"))
 	checkOutlooks(t, map[string]outlookCase{
-		"a long wait": {cluster: []objects{a, web, holder("cpu=3", build.Terminating)}, age: time.Hour, outlook: "Unsure", says: []string{"stuck terminating"}},
-		"its own":     {cluster: []objects{a, web, own}, outlook: "Wait", says: []string{"its own terminating pods"}},
+		"a long wait":    {cluster: []objects{a, web, holder("cpu=3", build.Terminating)}, age: time.Hour, outlook: "Act", says: []string{"shop/holder holds the room and is stuck terminating"}},
+		"its own, stuck": {cluster: []objects{a, web, own}, age: time.Hour, outlook: "Act", says: []string{"stuck terminating"}},
+		"its own":        {cluster: []objects{a, web, own}, outlook: "Wait", says: []string{"its own terminating pods"}},
 		"its own, promised to another": {
 			cluster: []objects{a, web, own, deployed("vip", "cpu=3", "-", build.Priority(1000))}, outlook: "Act", says: []string{"shop/vip-abc-0 has a higher priority"},
 		},

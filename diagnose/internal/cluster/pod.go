@@ -34,6 +34,8 @@ type Pod struct {
 	// Pin is the one node that a DaemonSet's pod is for.
 	Pin              string
 	Created, Started time.Time
+	// Deadline is when a terminating pod's grace period ends.
+	Deadline time.Time
 	// Wait is set while the pod's phase is Pending.
 	Wait                       *Wait
 	Ready, Terminating, Mirror bool
@@ -74,6 +76,7 @@ func NewPod(full *corev1.Pod) *Pod {
 		Annotations: NewLabels("", keptAnnotations(full.Annotations)), Spec: NewSpec(&full.Spec),
 		Claims: claimsOf(full), Devices: devicesOf(full), Node: shared(full.Spec.NodeName),
 		Created: full.CreationTimestamp.Time, Started: ptr.Deref(full.Status.StartTime, metav1.Time{}).Time,
+		Deadline:    ptr.Deref(full.DeletionTimestamp, metav1.Time{}).Time,
 		Terminating: full.DeletionTimestamp != nil, Mirror: metav1.HasAnnotation(full.ObjectMeta, corev1.MirrorPodAnnotationKey),
 	}
 	p.setName(full.Namespace, full.Name)

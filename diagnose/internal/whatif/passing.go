@@ -3,7 +3,6 @@ package whatif
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -13,6 +12,7 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/replay"
 	"github.com/whypending/whypending/diagnose/internal/report"
 	"github.com/whypending/whypending/diagnose/internal/scaleup"
+	"github.com/whypending/whypending/diagnose/internal/words"
 )
 
 // departure is how a workload ends up once some terminating pods are gone.
@@ -70,7 +70,10 @@ func (d *draft) awaitTerminating(ctx context.Context) bool {
 	if d.Runs && len(d.outcome.Layout.Unplaced) == 0 {
 		return false
 	}
-	gone := d.departure(ctx, func(*cluster.Pod) bool { return true })
+	gone := d.departure(ctx, func(p *cluster.Pod) bool { return !d.isStuck(p) })
+	if gone == nil && !d.Runs {
+		gone = d.departure(ctx, func(*cluster.Pod) bool { return true })
+	}
 	if gone == nil {
 		return false
 	}
@@ -81,7 +84,7 @@ func (d *draft) awaitTerminating(ctx context.Context) bool {
 	}
 	d.Runs, d.Outlook, d.Summary.Action = true, report.Wait, "Wait: "+room
 	d.hedge(gone.outcome)
-	d.doubtTermination()
+	d.blameStuck(gone.holders)
 	return true
 }
 
@@ -103,15 +106,22 @@ func (d *draft) awaitOwnTerminating(ctx context.Context) {
 	}
 	d.Outlook, d.Summary.Action = report.Wait, "Wait: there is room once its own terminating pods are gone"
 	d.hedge(after)
-	d.doubtTermination()
+	d.blameStuck(d.outcome.Subject.Pods)
 }
 
-// doubtTermination takes back a "Wait" that has outlasted any usual grace period.
-func (d *draft) doubtTermination() {
-	const usual = 5 * time.Minute
-	if o := d.outcome; d.Outlook == report.Wait && o.Now.Sub(o.Subject.Census().UnboundSince) > usual {
-		d.Outlook = report.Unsure
-		d.Summary.Action = sentences("May clear by itself: "+strings.TrimPrefix(d.Summary.Action, "Wait: "), "Check that nothing is stuck terminating")
+// isStuck reports whether a pod is still there well after its grace period.
+func (d *draft) isStuck(p *cluster.Pod) bool {
+	const slack = 2 * time.Minute
+	return p.Terminating && p.Node != "" && d.outcome.Now.Sub(p.Deadline) > slack
+}
+
+// blameStuck turns a "Wait" for terminating pods into "act" if any of them is stuck.
+func (d *draft) blameStuck(pods []*cluster.Pod) {
+	if i := slices.IndexFunc(pods, d.isStuck); i >= 0 {
+		p := pods[i]
+		d.Runs, d.Outlook, d.NodeDue = false, report.Act, time.Time{}
+		d.Summary.Action = sentences(wontClear, p.Key+" holds the room and is stuck terminating, "+words.Duration(d.outcome.Now.Sub(p.Deadline))+" past its deletion time",
+			"Check its finalizers, and the kubelet on "+p.Node)
 	}
 }
 
