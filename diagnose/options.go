@@ -18,7 +18,7 @@ type Options struct {
 	Visible func(namespace string) bool
 	// RedactTaintValues keeps taint values out of the answer.
 	RedactTaintValues bool
-	// SkipFixes leaves out the fix search, the costliest step.
+	// SkipFixes leaves out the costliest steps: the largest request that fits, and the fix search.
 	SkipFixes bool
 	// Schedulers names schedulers, besides default-scheduler, that run the default filters.
 	Schedulers []string

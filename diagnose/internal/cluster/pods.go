@@ -58,6 +58,9 @@ func (s *State) indexesOf(p *Pod) []*btree.BTreeG[*Pod] {
 	}
 	if p.Node != "" {
 		indexes = append(indexes, s.byLabels)
+		if p.Terminating {
+			indexes = append(indexes, s.leaving)
+		}
 	}
 	return indexes
 }
@@ -92,6 +95,9 @@ func (s *State) PodsOfAny(namespace, kind, prefix string) iter.Seq[*Pod] {
 
 // Pending yields the pods in phase Pending, bound or not, that are not being deleted.
 func (s *State) Pending() iter.Seq[*Pod] { return s.pending.Scan }
+
+// Leaving yields the bound pods that are being deleted.
+func (s *State) Leaving() iter.Seq[*Pod] { return s.leaving.Scan }
 
 // Nominated yields the unbound pods for which the scheduler is clearing a node.
 func (s *State) Nominated() iter.Seq[*Pod] { return s.nominated.Scan }

@@ -28,6 +28,7 @@ type State struct {
 	byLabels  *btree.BTreeG[*Pod]
 	pending   *btree.BTreeG[*Pod]
 	nominated *btree.BTreeG[*Pod]
+	leaving   *btree.BTreeG[*Pod]
 	repellers *btree.BTreeG[repeller]
 	labelSets *btree.BTreeG[labelEntry]
 	objects   *btree.BTreeG[entry]
@@ -45,6 +46,7 @@ func New() *State {
 		pods:       newTree(byKey),
 		pending:    newTree(byKey),
 		nominated:  newTree(byKey),
+		leaving:    newTree(byKey),
 		byOwner: newTree(func(a, b *Pod) int {
 			if c := compareRefs(a.Namespace, a.Owner, b.Namespace, b.Owner); c != 0 {
 				return c
@@ -82,6 +84,7 @@ func (s *State) Fork() *State {
 		byLabels:   s.byLabels.Copy(),
 		pending:    s.pending.Copy(),
 		nominated:  s.nominated.Copy(),
+		leaving:    s.leaving.Copy(),
 		repellers:  s.repellers.Copy(),
 		labelSets:  s.labelSets.Copy(),
 		objects:    s.objects.Copy(),

@@ -23,6 +23,8 @@ type Options struct {
 	Fix        fix.Options
 	SkipFixes  bool
 	Schedulers []string
+	// sizeOnly states the largest request that fits, and looks for no fix.
+	sizeOnly bool
 }
 
 // draft is a report in the making.
@@ -94,6 +96,9 @@ func (d *draft) addSection(title string, lines ...string) {
 
 // addFixes states the largest request that fits, and searches. It reports whether the search was whole.
 func (d *draft) addFixes(ctx context.Context, before change.World, asked change.Set) bool {
+	if d.opts.SkipFixes {
+		return false
+	}
 	problem := fix.Problem{Before: before, Asked: asked, Outcome: d.outcome, Cause: d.Cause}
 	if d.lacksNode() {
 		problem.Largest = fix.Largest(d.outcome)
@@ -101,7 +106,7 @@ func (d *draft) addFixes(ctx context.Context, before change.World, asked change.
 	if size := problem.Largest; size != nil {
 		d.addSection("Largest request that fits", d.largest(size))
 	}
-	if d.opts.SkipFixes {
+	if d.opts.sizeOnly {
 		return false
 	}
 	found := fix.Search(ctx, problem, d.opts.Fix)

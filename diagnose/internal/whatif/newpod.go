@@ -28,7 +28,7 @@ func NewPod(ctx context.Context, w change.World, set change.Set, namespace strin
 		return nil, err
 	}
 	// The changes describe the pod: there is no earlier one to compare it with, or to fix.
-	applied.Resized, applied.Notes, applied.Subject.Changed, opts.SkipFixes = nil, nil, false, true
+	applied.Resized, applied.Notes, applied.Subject.Changed, opts.sizeOnly = nil, nil, false, true
 	c := compare(ctx, applied, nil, opts)
 	c.conclude(ctx, w, set)
 	return c.Report, nil

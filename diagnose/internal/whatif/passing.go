@@ -26,11 +26,9 @@ type departure struct {
 func (d *draft) departure(ctx context.Context, counts func(*cluster.Pod) bool) *departure {
 	w := d.outcome.World
 	var leaving []*cluster.Pod
-	for _, n := range w.State.Nodes() {
-		for _, p := range n.Pods {
-			if p.Terminating && counts(p) && !slices.Contains(w.Subject.Pods, p) {
-				leaving = append(leaving, p)
-			}
+	for p := range w.State.Leaving() {
+		if counts(p) && w.State.Node(p.Node) != nil && !slices.Contains(w.Subject.Pods, p) {
+			leaving = append(leaving, p)
 		}
 	}
 	if len(leaving) == 0 {
