@@ -60,6 +60,9 @@ func (c *Cluster) Storm(t testing.TB, workloads, replicas int) (*App, time.Time)
 			pods = append(pods, pod)
 		}
 	}
-	harness.Must(t, c.Store(append(owners, pods...)...))
+	// A revision each, as the API server writes them: a watch that resumes skips the rest of a revision.
+	for _, obj := range append(owners, pods...) {
+		harness.Must(t, c.Store(obj))
+	}
 	return app, since.Time
 }
