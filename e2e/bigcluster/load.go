@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -45,7 +46,9 @@ func (c *Cluster) Churn(ctx context.Context, perSecond int) (float64, error) {
 // Storm adds workloads whose pods are all too large for any node's room, each by its own amount
 // and with each Rule in turn. It returns one of them, and the time from which all of them wait.
 func (c *Cluster) Storm(t testing.TB, workloads, replicas int) (*App, time.Time) {
-	since := metav1.NewTime(time.Now().Truncate(time.Second))
+	// Writing them takes a while, so all are dated after that, and come due at the same moment.
+	const writingTime = 30 * time.Second
+	since := metav1.NewTime(time.Now().Add(writingTime).Truncate(time.Second))
 	var owners, pods []harness.Object
 	var app *App
 	for i := range workloads {
@@ -61,8 +64,14 @@ func (c *Cluster) Storm(t testing.TB, workloads, replicas int) (*App, time.Time)
 		}
 	}
 	// A revision each, as the API server writes them: a watch that resumes skips the rest of a revision.
+	var writers errgroup.Group
+	writers.SetLimit(8)
 	for _, obj := range append(owners, pods...) {
-		harness.Must(t, c.Store(obj))
+		writers.Go(func() error { return c.Store(obj) })
+	}
+	harness.Must(t, writers.Wait())
+	if time.Now().After(since.Time) {
+		t.Fatalf("writing the storm took more than %s", writingTime)
 	}
 	return app, since.Time
 }

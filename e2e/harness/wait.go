@@ -71,7 +71,7 @@ func portOf(addr string) string {
 	return port
 }
 
-var plainClient = &http.Client{Timeout: 30 * time.Second}
+var plainClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 8}}
 
 // fetch returns the body, and an error for any status but 200.
 func fetch(client *http.Client, url string) (string, error) {

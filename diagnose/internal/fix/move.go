@@ -72,6 +72,13 @@ func (sc *scene) clear(node int, homes map[*cluster.Resources][]int) step {
 		return p.Node == "" || change.Fixed(p) || !slices.ContainsFunc(lacking, func(b report.Blocker) bool { return p.Requests.Get(b.Resource) > 0 })
 	})
 	slices.SortStableFunc(pods, func(a, b *cluster.Pod) int { return cmp.Compare(a.Requests.Get(first), b.Requests.Get(first)) })
+	short := lacking[0].Requested + lacking[0].Used - lacking[0].Capacity
+	for _, p := range pods[max(len(pods)-maxMoves, 0):] {
+		short -= p.Requests.Get(first)
+	}
+	if short > 0 {
+		return step{} // Not even the largest few would do, so spare the look at their owners.
+	}
 	usable := func(p *cluster.Pod) bool { return sc.hasHome(p, node, homes) && sc.movable(p) }
 	var st step
 	for len(st.changes) < maxMoves {

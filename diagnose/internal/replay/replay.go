@@ -22,7 +22,7 @@ type Options struct {
 	Unaided bool
 	// ByHand has someone delete the pods that the controller won't replace, as a fix's commands do.
 	ByHand bool
-	// Thorough simulates the rollout even when the replicas are known not to fit.
+	// Thorough simulates the rollout even when the replicas are known not to fit, and asks whether a stall is certain.
 	Thorough bool
 
 	// yielding serves other Pending pods of the same priority first too.
@@ -138,7 +138,7 @@ func (o *Outcome) preempt(ctx context.Context) {
 
 func (o *Outcome) roll(ctx context.Context, opts Options) {
 	simulate := func(nodes []*cluster.Node) rollout.Result {
-		return rollout.Simulate(ctx, withNodes(o.State, nodes), o.Subject, rollout.Options{Preempt: !opts.Unaided, ByHand: opts.ByHand})
+		return rollout.Simulate(ctx, withNodes(o.State, nodes), o.Subject, rollout.Options{Preempt: !opts.Unaided, ByHand: opts.ByHand, StopAtStall: !opts.Thorough})
 	}
 	o.Rollout = simulate(o.grown)
 	if stall := o.Rollout.Stall; stall == nil || stall.Hold != rollout.NoNode || opts.Unaided || !o.Fleet.Found() || o.Short > 0 {

@@ -101,7 +101,7 @@ func (sc *scene) settle(g game) {
 	r.MinAvailable = g.fewest()
 	r.Evicted = only(s.board.evicted, func(p *cluster.Pod) bool { return p.UID != "" && !slices.Contains(sc.Pods, p) })
 	likelyStalls := s.stalled != nil
-	exhaustive := s.certain || proved && s.completes || s.explore()
+	exhaustive := s.certain || likelyStalls && sc.opts.StopAtStall || proved && s.completes || s.explore()
 
 	r.OutOfTime = sc.ctx.Err() != nil && !exhaustive
 	if s.stalled == nil && exhaustive {
