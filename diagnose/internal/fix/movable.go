@@ -17,6 +17,13 @@ func protected(state *cluster.State, p *cluster.Pod) bool {
 
 // movable reports whether another workload's pod can be made again elsewhere with nothing lost.
 func (s *search) movable(p *cluster.Pod) bool {
+	if _, judged := s.movables[p]; !judged {
+		s.movables[p] = s.judgeMove(p)
+	}
+	return s.movables[p]
+}
+
+func (s *search) judgeMove(p *cluster.Pod) bool {
 	// systemPriority is where Kubernetes' own classes begin.
 	const systemPriority = 2_000_000_000
 	state := s.Before.State

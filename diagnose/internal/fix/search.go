@@ -99,7 +99,7 @@ type search struct {
 // Search looks for fixes until it has tried its candidates or the context ends.
 func Search(ctx context.Context, p Problem, opts Options) Found {
 	s := &search{
-		Problem: p, opts: opts, original: p.Before.Subject.Model.Spec.Decode(), tried: map[string]bool{},
+		Problem: p, opts: opts, original: p.Before.Subject.Model.Spec.Decode(), tried: map[string]bool{}, movables: map[*cluster.Pod]bool{},
 		replays:         min(max(effort/max(len(p.Before.State.Nodes()), 1), leastReplays), maxReplays),
 		conditionTaints: conditionTaints(p.Before.State), limitFault: limitFault(p.Outcome),
 		// When help is on its way, a fix is worth having only if it needs none.
