@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/change"
+	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/replay"
 	"github.com/whypending/whypending/diagnose/internal/report"
 )
@@ -91,6 +92,7 @@ type search struct {
 	// limitFault is advice on the first limit that admission was seen to refuse.
 	limitFault string
 	tried      map[string]bool
+	movables   map[*cluster.Pod]bool
 	replays    int
 	found      []*attempt
 	vetoed     []string
