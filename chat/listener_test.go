@@ -27,8 +27,8 @@ func echo(r chat.Request) chat.Response {
 	return chat.Response{Message: chat.Answer(r, smallReport()).WithNotes(text), Answered: true, Current: []string{"cpu=1500m", "replicas=6"}}
 }
 
-// session is a listener on one transport, and someone who uses it.
-type session struct {
+// conversation is a listener on one transport, and someone who uses it.
+type conversation struct {
 	slacktest.User
 
 	slack    *slacktest.Server
@@ -37,7 +37,7 @@ type session struct {
 	url      string
 }
 
-func listen(t *testing.T, transport string, h handler) session {
+func listen(t *testing.T, transport string, h handler) conversation {
 	t.Helper()
 	s, client := newSlack(t)
 	listener := chat.NewListener(client, h, slog.New(slog.DiscardHandler))
@@ -45,7 +45,7 @@ func listen(t *testing.T, transport string, h handler) session {
 	if transport == "http" {
 		web := httptest.NewServer(listener.HTTPHandler(slacktest.SigningSecret))
 		t.Cleanup(web.Close)
-		return session{s.OverHTTP(web.URL), s, client, listener, web.URL}
+		return conversation{s.OverHTTP(web.URL), s, client, listener, web.URL}
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- listener.RunSocket(t.Context()) }()
@@ -54,7 +54,7 @@ func listen(t *testing.T, transport string, h handler) session {
 			t.Error(err)
 		}
 	})
-	return session{s.OverSocket(), s, client, listener, ""}
+	return conversation{s.OverSocket(), s, client, listener, ""}
 }
 
 func overBoth(t *testing.T, test func(t *testing.T, transport string)) {
@@ -67,7 +67,7 @@ func overBoth(t *testing.T, test func(t *testing.T, transport string)) {
 	}
 }
 
-func (s session) alert(t *testing.T) (alert, details slacktest.Message) {
+func (s conversation) alert(t *testing.T) (alert, details slacktest.Message) {
 	t.Helper()
 	in := chat.Incident{Cluster: "prod", Report: smallReport()}
 	if _, err := s.client.Reply(t.Context(), post(t, s.client, "a", chat.Alert(in)), "b", chat.Details(in)); err != nil {

@@ -98,7 +98,7 @@ func (g *generator) allocate(claim *resourcev1.ResourceClaim) {
 	taken := g.freeDevices[i]
 	g.freeDevices = slices.Delete(g.freeDevices, i, i+1)
 	claim.Spec.Devices = resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{{Name: "one", Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: "gpu"}}}}
-	claim.Status.ReservedFor = []resourcev1.ResourceClaimConsumerReference{{APIGroup: "example.com", Resource: "sessions", Name: "holder", UID: "holder"}}
+	claim.Status.ReservedFor = []resourcev1.ResourceClaimConsumerReference{{APIGroup: "example.com", Resource: "leases", Name: "holder", UID: "holder"}}
 	claim.Status.Allocation = &resourcev1.AllocationResult{
 		NodeSelector: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 			MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{taken.node}}},
