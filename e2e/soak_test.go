@@ -39,11 +39,7 @@ func TestSoak(t *testing.T) {
 	embedded := r.StartService(t, "bot", harness.Env{"WHYPENDING_ALERTS_GRACE": "3s", "WHYPENDING_ALERTS_RELAPSE": "10s"})
 	embedded.WaitReady()
 	bot := r.start(t, "bot")
-	// JetStream's write buffer for a stream grows by steps of 4 MiB until its block is full, and the
-	// heap goal is twice what is live. bus's TestEmbeddedMemoryIsBounded shows that the steps end.
-	const natsBufferStep = 8
-	series := slices.Concat(soakFigures("bot", bot, 0), soakFigures("watcher", r.start(t, "watcher"), 0),
-		soakFigures("bot with embedded NATS", embedded, natsBufferStep))
+	series := slices.Concat(soakFigures("bot", bot), soakFigures("watcher", r.start(t, "watcher")), soakFigures("bot with embedded NATS", embedded))
 	r.slack.Await("the socket", func() bool { return r.slack.Sockets() > 0 })
 
 	ticks := time.Tick(time.Second)
@@ -75,11 +71,11 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-func soakFigures(name string, s *harness.Service, stepMiB float64) []*soakSeries {
+func soakFigures(name string, s *harness.Service) []*soakSeries {
 	const mib = 1 << 20
 	return []*soakSeries{
-		{name: name + ", resident MiB", slack: 2 + stepMiB, read: func() float64 { now, _ := s.Memory(); return float64(now) / mib }},
-		{name: name + ", heap goal MiB", slack: 1 + stepMiB, read: func() float64 { return alertMetric(s, "go_memstats_next_gc_bytes") / mib }},
+		{name: name + ", resident MiB", slack: 2, read: func() float64 { now, _ := s.Memory(); return float64(now) / mib }},
+		{name: name + ", heap goal MiB", slack: 1, read: func() float64 { return alertMetric(s, "go_memstats_next_gc_bytes") / mib }},
 		{name: name + ", goroutines", read: func() float64 { return alertMetric(s, "go_goroutines") }},
 	}
 }
