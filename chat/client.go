@@ -75,6 +75,11 @@ func (c *Client) call(ctx context.Context, l lane, do func(context.Context) erro
 	if failure.Code == codeLimited {
 		c.pacer.hold(l.method, failure.RetryAfter)
 	}
+	return c.reported(ctx, failure)
+}
+
+// reported tells OnError of a failure, and returns it.
+func (c *Client) reported(ctx context.Context, failure *Error) error {
 	if c.config.OnError != nil {
 		c.config.OnError(ctx, failure)
 	}

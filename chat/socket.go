@@ -26,17 +26,9 @@ func (l *Listener) RunSocket(ctx context.Context) error {
 			if err == nil || ctx.Err() != nil {
 				return nil //nolint:nilerr // being stopped is no failure
 			}
-			return l.connectFailure(ctx, err)
+			return l.client.reported(ctx, classify(methodConnect, err))
 		}
 	}
-}
-
-func (l *Listener) connectFailure(ctx context.Context, err error) error {
-	failure := classify(methodConnect, err)
-	if tell := l.client.config.OnError; tell != nil {
-		tell(ctx, failure)
-	}
-	return failure
 }
 
 func (l *Listener) socketEvent(ctx context.Context, socket *socketmode.Client, event socketmode.Event) {
@@ -49,7 +41,8 @@ func (l *Listener) socketEvent(ctx context.Context, socket *socketmode.Client, e
 	case *socketmode.ConnectedEvent:
 		l.log.InfoContext(ctx, "connected to Slack by Socket Mode")
 	case *slack.ConnectionErrorEvent:
-		l.log.WarnContext(ctx, "could not connect to Slack by Socket Mode", "error", l.connectFailure(ctx, data.ErrorObj), "retry_in", data.Backoff)
+		failure := l.client.reported(ctx, classify(methodConnect, data.ErrorObj))
+		l.log.WarnContext(ctx, "could not connect to Slack by Socket Mode", "error", failure, "retry_in", data.Backoff)
 	case *socketmode.ErrorBadMessage:
 		l.log.WarnContext(ctx, "could not read a message from Slack", "error", data.Cause)
 	}

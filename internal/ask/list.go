@@ -33,6 +33,9 @@ func (in inquiry) stuck(ctx context.Context) (reply, error) {
 
 // doubts are the engine's notes after the first, which only says that nothing is Pending.
 func (in inquiry) doubts(ctx context.Context) []string {
+	if in.query.Namespace == "" {
+		return nil
+	}
 	answer, err := in.snapshot.Ask(ctx, diagnose.Question{Namespace: in.query.Namespace}, in.options)
 	if err != nil || len(answer.Notes) == 0 {
 		return nil

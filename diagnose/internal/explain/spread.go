@@ -15,7 +15,10 @@ func (f *Finding) skewed() diagnosis {
 	if lead.Capacity == 0 {
 		names, _, _ := f.peers()
 		d.cause = fmt.Sprintf("It must spread over the node label %s, which is missing from %s", lead.Key, words.List(names, 2))
-		if likely := nearKeys(f.state, lead.Key); len(likely) > 0 && len(valuesOf(f.state, lead.Key)) == 0 {
+		if len(valuesOf(f.state, lead.Key)) > 0 {
+			return d
+		}
+		if likely := nearKeys(f.state, lead.Key); len(likely) > 0 {
 			d.cause += "; nodes do have " + likely[0]
 			d.advice = []string{"If " + likely[0] + " was meant, correct the constraint's topologyKey."}
 		}
