@@ -79,6 +79,12 @@ func Connect(config Config) (*Bus, error) {
 		b.Close()
 		return nil, fmt.Errorf("connect to NATS: %w", withoutURL(err))
 	}
+	if b.embedded != nil {
+		if err := b.restoreRecords(); err != nil {
+			b.Close()
+			return nil, fmt.Errorf("start the embedded NATS server: %w", err)
+		}
+	}
 	return b, nil
 }
 

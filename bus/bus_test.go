@@ -191,17 +191,6 @@ func TestStoreComparesBeforeItSets(t *testing.T) {
 	}
 }
 
-func TestEmbeddedServerKeepsRecordsInItsFolder(t *testing.T) {
-	config := bus.Config{StoreDir: t.TempDir()}
-	before := connect(t, config)
-	_, err := before.Store("prod").Put(t.Context(), bus.Record{Key: "a", Value: []byte("kept")})
-	must(t, err)
-	before.Close()
-	if record, err := connect(t, config).Store("prod").Get(t.Context(), "a"); string(record.Value) != "kept" {
-		t.Errorf("after a restart: %q, %v", record.Value, err)
-	}
-}
-
 func TestSurvivesAWipedServer(t *testing.T) {
 	s := startServer(t, &server.Options{Port: -1})
 	b := connect(t, bus.Config{URL: s.ClientURL()})

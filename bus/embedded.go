@@ -1,15 +1,18 @@
 package bus
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 type embeddedServer struct {
@@ -17,6 +20,8 @@ type embeddedServer struct {
 	// scratchDir is removed on stop.
 	scratchDir string
 	lock       *flock.Flock
+	recordDir  string
+	recordLock sync.Mutex
 }
 
 func startEmbedded(storeDir string) (*embeddedServer, error) {
@@ -28,6 +33,7 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 		}
 		e.scratchDir = storeDir
 	}
+	e.recordDir = filepath.Join(storeDir, "records")
 	if e.lock, err = lockStore(storeDir); err != nil {
 		return nil, fmt.Errorf("in %s: %w", storeDir, err)
 	}
@@ -37,9 +43,8 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 		StoreDir:   storeDir,
 		DontListen: true,
 		NoSigs:     true,
-		// Without a figure the server sizes itself by the disk, and refuses streams on a small volume.
-		JetStreamMaxStore:  2 * (signalBytes + recordBytes),
-		JetStreamMaxMemory: 1 << 20,
+		// Without a figure the server sizes itself by the machine, and refuses streams on a small one.
+		JetStreamMaxMemory: 2 * (signalBytes + recordBytes),
 	})
 	if err != nil {
 		return nil, errors.Join(err, e.lock.Close())
@@ -55,6 +60,20 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 		return nil, fmt.Errorf("in %s: %w", storeDir, err)
 	}
 	return e, nil
+}
+
+func (e *embeddedServer) saving(records jetstream.KeyValue) savedBucket {
+	return savedBucket{KeyValue: records, dir: e.recordDir, mu: &e.recordLock}
+}
+
+// restoreRecords gives the embedded server what an earlier process saved.
+func (b *Bus) restoreRecords() error {
+	ctx := context.Background()
+	current, err := b.provisioned(ctx)
+	if err != nil {
+		return err
+	}
+	return b.embedded.saving(current.records).restore(ctx)
 }
 
 // lockStore keeps two servers from writing the same files.

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	signalBytes = 32 << 20
-	recordBytes = 64 << 20
+	signalBytes  = 32 << 20
+	recordBytes  = 64 << 20
+	clusterBytes = 1 << 20
 )
 
 type buckets struct{ records, clusters jetstream.KeyValue }
@@ -41,10 +42,7 @@ func (b *Bus) provisioned(ctx context.Context) (*buckets, error) {
 func (b *Bus) provision(ctx context.Context) (*buckets, error) {
 	_, err := b.js.Stream(ctx, signalStream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		_, err = b.js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: signalStream, Subjects: []string{signalPrefix + ">"}, Replicas: b.config.Replicas,
-			MaxAge: 10 * time.Minute, MaxBytes: signalBytes, MaxMsgSize: 16 << 10, Duplicates: 30 * time.Second,
-		})
+		_, err = b.js.CreateStream(ctx, b.signalConfig())
 	}
 	if err != nil {
 		return nil, err
@@ -53,14 +51,35 @@ func (b *Bus) provision(ctx context.Context) (*buckets, error) {
 	if err != nil {
 		return nil, err
 	}
-	clusters, err := b.bucket(ctx, jetstream.KeyValueConfig{Bucket: clusterBucket, MaxBytes: 1 << 20, TTL: 24 * time.Hour})
+	if b.embedded != nil {
+		records = b.embedded.saving(records)
+	}
+	clusters, err := b.bucket(ctx, jetstream.KeyValueConfig{Bucket: clusterBucket, MaxBytes: clusterBytes, TTL: 24 * time.Hour})
 	return &buckets{records: records, clusters: clusters}, err
+}
+
+func (b *Bus) signalConfig() jetstream.StreamConfig {
+	config := jetstream.StreamConfig{
+		Name: signalStream, Subjects: []string{signalPrefix + ">"}, Replicas: b.config.Replicas, Storage: b.storage(),
+		MaxAge: 10 * time.Minute, MaxBytes: signalBytes, MaxMsgSize: 16 << 10, Duplicates: 30 * time.Second,
+	}
+	if b.embedded != nil {
+		config.Retention = jetstream.WorkQueuePolicy // No one else can read it, so a signal that was handled can go.
+	}
+	return config
+}
+
+func (b *Bus) storage() jetstream.StorageType {
+	if b.embedded != nil {
+		return jetstream.MemoryStorage
+	}
+	return jetstream.FileStorage
 }
 
 func (b *Bus) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
 	bucket, err := b.js.KeyValue(ctx, config.Bucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		config.Replicas = b.config.Replicas
+		config.Replicas, config.Storage = b.config.Replicas, b.storage()
 		bucket, err = b.js.CreateKeyValue(ctx, config)
 	}
 	return bucket, err
