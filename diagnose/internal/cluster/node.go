@@ -12,16 +12,16 @@ import (
 // Node is a node with its pods and their totals. Never change one: copy it, as the methods here do.
 // The fields that every filter reads come first and need no further pointer.
 type Node struct {
-	Name                   string
-	Labels                 map[string]string
-	Taints                 []corev1.Taint
-	Cordoned               bool
+	Taints   []corev1.Taint
+	Cordoned bool
+	// LowestPriority is the lowest among its pods.
+	LowestPriority         int32
 	Allocatable, Requested Resources
 	// HostPorts and Volumes count those of all its pods, so that filters can skip the pods.
 	HostPorts, Volumes int
-	// LowestPriority is the lowest among its pods.
-	LowestPriority int32
-	Pods           []*Pod
+	Name               string
+	Labels             map[string]string
+	Pods               []*Pod
 	// Zone is its zone label, under the present or the older key.
 	Zone string
 	// Object keeps the metadata, the spec, capacity, allocatable and conditions.
@@ -104,57 +104,4 @@ func (n *Node) count(p *Pod, times int) {
 	n.Requested = n.Requested.Plus(p.Requests, int64(times))
 	n.HostPorts += times * len(p.Spec.Ports)
 	n.Volumes += times * (len(p.Claims) + len(p.Spec.Disks))
-}
-
-// Node returns a node, or nil.
-func (s *State) Node(name string) *Node {
-	if n, _ := s.nodes.Get(name); n != nil && n.Object != nil {
-		return n
-	}
-	return nil
-}
-
-// Nodes lists the nodes by name. The slice is shared: don't change it.
-func (s *State) Nodes() []*Node {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.nodeList == nil {
-		s.nodeList = slices.DeleteFunc(s.nodes.Values(), func(n *Node) bool { return n.Object == nil })
-	}
-	return s.nodeList
-}
-
-// SetNode adds a node or changes one; its pods stay. To change one, pass a DeepCopy of its Object.
-func (s *State) SetNode(full *corev1.Node) {
-	was := s.nodeOrPlaceholder(full.Name)
-	n := was.described(reduceNode(full))
-	if was.Object == nil {
-		s.topologies = s.topologies.with(n.Name)
-	} else if !maps.Equal(was.Labels, n.Labels) {
-		s.topologies = &topologies{}
-	}
-	s.putNode(n)
-}
-
-// DeleteNode removes a node. Its pods stay until they are deleted too, and count for nothing.
-func (s *State) DeleteNode(name string) {
-	gone := *s.nodeOrPlaceholder(name)
-	gone.Object, s.topologies = nil, &topologies{}
-	s.putNode(&gone)
-}
-
-func (s *State) nodeOrPlaceholder(name string) *Node {
-	if n, found := s.nodes.Get(name); found {
-		return n
-	}
-	return emptyNode(name)
-}
-
-func (s *State) putNode(n *Node) {
-	s.nodeList = nil
-	if n.Object == nil && len(n.Pods) == 0 {
-		s.nodes.Delete(n.Name)
-		return
-	}
-	s.nodes.Set(n.Name, n)
 }

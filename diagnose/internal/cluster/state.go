@@ -18,7 +18,7 @@ import (
 type State struct {
 	// mu covers the two things that readers change: the trees' sharing marks and nodeList.
 	mu       sync.Mutex
-	nodeList []*Node
+	nodeList nodeList
 
 	topologies *topologies
 
@@ -71,12 +71,13 @@ func New() *State {
 	}
 }
 
-// Fork returns a copy that can change without touching s, in constant time.
+// Fork returns a copy that can change without touching s. It takes constant time, unless a node has
+// come or gone since the last.
 func (s *State) Fork() *State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return &State{
-		nodeList:   s.nodeList,
+		nodeList:   s.shareNodes(),
 		topologies: s.topologies,
 		nodes:      s.nodes.Copy(),
 		pods:       s.pods.Copy(),

@@ -3,7 +3,6 @@ package cluster
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -17,12 +16,21 @@ type Topology struct {
 	Domains []int32
 	Values  []string
 	ids     map[string]int32
+	// earlier numbers the values that it had, so that one more node doesn't copy them all.
+	earlier *Topology
+	depth   int
 }
+
+// deepestTopology bounds the chain of earlier ones in a cluster that only grows.
+const deepestTopology = 4
 
 // Domain returns the index of a value, or NoDomain.
 func (t *Topology) Domain(value string) int32 {
 	if id, known := t.ids[value]; known {
 		return id
+	}
+	if t.earlier != nil {
+		return t.earlier.Domain(value)
 	}
 	return NoDomain
 }
@@ -82,16 +90,16 @@ func (s *State) Topology(key string) *Topology {
 func (c *topologies) read(nodes []*Node, key string) *Topology {
 	t := &Topology{Domains: make([]int32, 0, len(nodes)), ids: map[string]int32{}}
 	earlier := c.earlier[key]
-	if earlier == nil {
+	if earlier == nil || earlier.depth == deepestTopology {
 		for _, n := range nodes {
 			t.add(n, key)
 		}
 		return t
 	}
-	t.Values, t.ids = slices.Clip(earlier.Values), maps.Clone(earlier.ids)
+	t.Values, t.earlier, t.depth = slices.Clip(earlier.Values), earlier, earlier.depth+1
 	rest := earlier.Domains
 	for _, name := range slices.Sorted(slices.Values(c.added)) {
-		at, _ := slices.BinarySearchFunc(nodes, name, func(n *Node, name string) int { return strings.Compare(n.Name, name) })
+		at, _ := FindNode(nodes, name)
 		before := at - len(t.Domains)
 		t.Domains, rest = append(t.Domains, rest[:before]...), rest[before:]
 		t.add(nodes[at], key)

@@ -16,14 +16,7 @@ func (t *Trial) DropNode() {
 			c.count(p, i, -1)
 		}
 	}
-	for _, c := range t.spread.constraints {
-		if at := c.places[i]; at.first {
-			c.domains[at.domain].counted = false
-			c.counted--
-			c.domainsWith[0]--
-		}
-		c.places = c.places[:i]
-	}
+	t.spread.drop()
 	t.nodes, t.selector.matches = t.nodes[:i], t.selector.matches[:i]
 }
 

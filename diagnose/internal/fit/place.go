@@ -68,7 +68,7 @@ func (p *placer) next() int {
 func (t *Trial) roomy() []int {
 	nodes := []int{}
 	for i := range t.nodes {
-		if t.Room(i) > 0 && t.Open(i) {
+		if t.HasRoom(i) && t.Open(i) {
 			nodes = append(nodes, i)
 		}
 	}
@@ -101,10 +101,10 @@ func (t *Trial) Holds() []int {
 }
 
 func (t *Trial) holds(i int) int {
-	room := t.Room(i)
-	if room == 0 || !t.Open(i) {
+	if !t.HasRoom(i) || !t.Open(i) {
 		return 0
 	}
+	room := t.Room(i)
 	t.scratch = t.judge(i, t.scratch[:0], true)
 	for _, b := range t.scratch {
 		// Skew eases as other domains fill, so the spread filter has the last word on it.

@@ -32,16 +32,35 @@ func (t *Trial) MayPreempt() bool {
 	return ptr.Deref(t.spec.PreemptionPolicy, "") != corev1.PreemptNever
 }
 
+// MayFindVictims is false only when no node has a pod of lower priority.
+func (t *Trial) MayFindVictims() bool {
+	if t.victims == notTried {
+		t.victims = unmatched
+		if slices.ContainsFunc(t.nodes, t.outranksSome) {
+			t.victims = matched
+		}
+	}
+	return t.victims == matched
+}
+
+func (t *Trial) noteVictims(changed *cluster.Node) {
+	if t.outranksSome(changed) {
+		t.victims = matched
+	}
+}
+
+func (t *Trial) outranksSome(n *cluster.Node) bool { return n.LowestPriority < t.pod.Spec.Priority }
+
 // Preempt finds up to most nodes that evicting lower-priority pods would clear, the scheduler's
 // choice among them first. It leaves the trial as it was.
 func (t *Trial) Preempt(most int) []Eviction {
-	if !t.MayPreempt() {
+	if !t.MayPreempt() || !t.MayFindVictims() {
 		return nil
 	}
 	var evictions []Eviction
 	budgets := budgetBook{state: t.state}
 	for i := 0; i < len(t.nodes) && len(evictions) < most; i++ {
-		if t.nodes[i].LowestPriority >= t.pod.Spec.Priority || !t.Open(i) {
+		if !t.outranksSome(t.nodes[i]) || !t.Open(i) {
 			continue
 		}
 		if t.scratch = t.judge(i, t.scratch[:0], false); len(t.scratch) > 0 && Evictable(t.scratch[0]) {

@@ -52,3 +52,15 @@ func TestPreemptionChoosesAsTheSchedulerDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestAPodAddedToATrialCanBeItsFirstVictim(t *testing.T) {
+	state := build.State(build.Node("a", "cpu=4", ""), build.Pod("waiting", "cpu=3", build.Priority(10)))
+	trial := fit.New(state, state.Pod("shop", "waiting"))
+	if trial.MayFindVictims() {
+		t.Error("an empty node has victims")
+	}
+	trial.Add(cluster.NewPod(build.Pod("low", "cpu=2")), 0)
+	if evictions := trial.Preempt(1); len(evictions) != 1 || evictions[0].Victims[0].Name != "low" {
+		t.Errorf("got %+v, want low evicted", evictions)
+	}
+}

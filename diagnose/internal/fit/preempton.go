@@ -2,7 +2,7 @@ package fit
 
 // PreemptOn is Preempt for one node. The Eviction has no Victims if evicting wouldn't help there.
 func (t *Trial) PreemptOn(i int) Eviction {
-	if !t.MayPreempt() || t.nodes[i].LowestPriority >= t.pod.Spec.Priority || !t.Open(i) {
+	if !t.MayPreempt() || !t.outranksSome(t.nodes[i]) || !t.Open(i) {
 		return Eviction{Node: i}
 	}
 	if t.scratch = t.judge(i, t.scratch[:0], false); len(t.scratch) == 0 || !Evictable(t.scratch[0]) {

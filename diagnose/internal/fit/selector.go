@@ -42,7 +42,7 @@ func (f *selectorFilter) check(i int, n *cluster.Node, blockers []report.Blocker
 	if pin := f.t.pod.Pin; pin != "" && pin != n.Name {
 		return append(blockers, report.Blocker{Code: report.NodeAffinity, Key: metav1.ObjectNameField, Wants: pin})
 	}
-	if f.matches[i] == matched {
+	if f.idle() || f.matches[i] == matched {
 		return blockers
 	}
 	rule := f.try(i)
@@ -52,7 +52,13 @@ func (f *selectorFilter) check(i int, n *cluster.Node, blockers []report.Blocker
 	return append(blockers, report.Blocker{Code: report.NodeAffinity, Key: rule.key, Value: rule.valueAt(f.t, i), Wants: rule.text})
 }
 
+// idle reports that the pod takes any node.
+func (f *selectorFilter) idle() bool { return f.t.pod.Pin == "" && len(f.labels)+len(f.affinity) == 0 }
+
 func (f *selectorFilter) admits(i int) bool {
+	if f.idle() {
+		return true
+	}
 	if pin := f.t.pod.Pin; pin != "" && pin != f.t.nodes[i].Name {
 		return false
 	}

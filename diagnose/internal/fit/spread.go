@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -27,7 +26,8 @@ type constraint struct {
 	maxSkew, minDomains, self int
 	honorAffinity, honorTaint bool
 
-	places  []place
+	// counts says, for each node, whether its domain and its pods count.
+	counts  []bool
 	domains []domain
 	// domainsWith[c] is how many counted domains hold c pods; it keeps the minimum cheap to find.
 	domainsWith []int
@@ -36,17 +36,11 @@ type constraint struct {
 	supposed int
 }
 
-// place is where a node stands under a constraint. Its domain is -1 if it lacks the label.
-type place struct {
-	domain  int32
-	counted bool
-	// first is set on the node that made its domain count.
-	first bool
-}
-
 type domain struct {
 	pods    int
 	counted bool
+	// first is the node that made it count.
+	first int32
 }
 
 func newSpreadFilter(t *Trial) *spreadFilter {
@@ -56,9 +50,7 @@ func newSpreadFilter(t *Trial) *spreadFilter {
 			f.constraints = append(f.constraints, newConstraint(&c, t))
 		}
 	}
-	for i := 0; len(f.constraints) > 0 && i < len(t.nodes); i++ {
-		f.enrol(i)
-	}
+	f.enrol(0)
 	for _, c := range f.constraints {
 		if c.selector.Empty() {
 			continue // The scheduler counts no pods for an empty selector.
@@ -79,7 +71,7 @@ func newConstraint(spec *corev1.TopologySpreadConstraint, t *Trial) *constraint 
 		maxSkew: int(spec.MaxSkew), minDomains: int(ptr.Deref(spec.MinDomains, 1)),
 		honorAffinity: ptr.Deref(spec.NodeAffinityPolicy, "") != corev1.NodeInclusionPolicyIgnore,
 		honorTaint:    ptr.Deref(spec.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor,
-		places:        make([]place, 0, len(t.nodes)+1), domainsWith: []int{0},
+		domainsWith:   []int{0},
 	}
 	for _, key := range spec.MatchLabelKeys {
 		if value, found := pod.Labels.Lookup(key); found {
@@ -94,26 +86,40 @@ func newConstraint(spec *corev1.TopologySpreadConstraint, t *Trial) *constraint 
 	return c
 }
 
-// enrol gives node i its place. A node counts only if it has the label of every constraint.
-func (f *spreadFilter) enrol(i int) {
-	labelled := true
+// enrol takes in the nodes from an index on. A node counts only if it has the label of every constraint.
+func (f *spreadFilter) enrol(from int) {
+	t := f.t
 	for _, c := range f.constraints {
-		id := c.domain(i)
-		labelled, c.places = labelled && id != cluster.NoDomain, append(c.places, place{domain: id})
-		if more := len(c.values) - len(c.domains); more > 0 {
-			c.domains = append(c.domains, make([]domain, more)...)
+		c.counts = append(c.counts, slices.Repeat([]bool{true}, len(t.nodes)-from)...)
+		for _, other := range f.constraints {
+			for i := from; i < len(c.counts); i++ {
+				c.counts[i] = other.domain(i) != cluster.NoDomain && c.counts[i]
+			}
+		}
+		c.domains = append(c.domains, make([]domain, len(c.values)-len(c.domains))...)
+		selects := c.honorAffinity && !t.selector.idle()
+		for i := from; i < len(c.counts); i++ {
+			if !c.counts[i] || selects && !t.selector.admits(i) || c.honorTaint && !t.taints.toleratesAll(t.nodes[i]) {
+				c.counts[i] = false
+			} else if d := &c.domains[c.domain(i)]; !d.counted {
+				d.counted, d.first = true, int32(i)
+				c.counted++
+				c.domainsWith[0]++
+			}
 		}
 	}
+}
+
+// drop undoes the enrolment of the last node, which has no pods left.
+func (f *spreadFilter) drop() {
 	for _, c := range f.constraints {
-		if !labelled || c.honorAffinity && !f.t.selector.admits(i) || c.honorTaint && !f.t.taints.toleratesAll(f.t.nodes[i]) {
-			continue
+		last := len(c.counts) - 1
+		if c.counts[last] && int(c.domains[c.domain(last)].first) == last {
+			c.domains[c.domain(last)].counted = false
+			c.counted--
+			c.domainsWith[0]--
 		}
-		c.places[i].counted = true
-		if d := &c.domains[c.places[i].domain]; !d.counted {
-			d.counted, c.places[i].first = true, true
-			c.counted++
-			c.domainsWith[0]++
-		}
+		c.counts = c.counts[:last]
 	}
 }
 
@@ -128,17 +134,17 @@ func (f *spreadFilter) count(p *cluster.Pod, i, delta int) {
 // suppose follows the scheduler in making neither of count's exceptions, so a domain can go below 0.
 func (f *spreadFilter) suppose(p *cluster.Pod, i, delta int) {
 	for _, c := range f.constraints {
-		if c.places[i].counted && p.Namespace == f.t.pod.Namespace && c.selector.Matches(p.Labels) {
+		if c.counts[i] && p.Namespace == f.t.pod.Namespace && c.selector.Matches(p.Labels) {
 			c.supposed += delta
 		}
 	}
 }
 
 func (c *constraint) add(i, delta int) {
-	if !c.places[i].counted {
+	if !c.counts[i] {
 		return
 	}
-	d := &c.domains[c.places[i].domain]
+	d := &c.domains[c.domain(i)]
 	c.domainsWith[d.pods]--
 	if d.pods += delta; d.pods == len(c.domainsWith) {
 		c.domainsWith = append(c.domainsWith, 0)
@@ -164,14 +170,15 @@ func (c *constraint) minimum(d *domain) int {
 
 func (f *spreadFilter) check(i int, _ *cluster.Node, blockers []report.Blocker) []report.Blocker {
 	for _, c := range f.constraints {
-		if c.places[i].domain < 0 {
+		id := c.domain(i)
+		if id == cluster.NoDomain {
 			blockers = append(blockers, report.Blocker{Code: report.TopologySpread, Key: c.key})
 			continue
 		}
-		d := &c.domains[c.places[i].domain]
+		d := &c.domains[id]
 		if pods, allowed := d.pods+c.supposed, c.minimum(d)+c.maxSkew; pods+c.self > allowed {
 			blockers = append(blockers, report.Blocker{
-				Code: report.TopologySpread, Key: c.key, Value: c.value(c.places[i].domain),
+				Code: report.TopologySpread, Key: c.key, Value: c.value(id),
 				Requested: int64(c.self), Used: int64(pods), Capacity: int64(allowed),
 			})
 		}
@@ -186,9 +193,9 @@ func (f *spreadFilter) limit(room []int) {
 			continue
 		}
 		fullest := make([]int, len(c.domains))
-		for i, p := range c.places {
-			if p.counted {
-				fullest[p.domain] += room[i]
+		for i, counts := range c.counts {
+			if counts {
+				fullest[c.domain(i)] += room[i]
 			}
 		}
 		floor := math.MaxInt32
@@ -200,44 +207,10 @@ func (f *spreadFilter) limit(room []int) {
 		if c.counted < c.minDomains {
 			floor = 0
 		}
-		for i, p := range c.places {
-			if p.domain >= 0 {
-				room[i] = max(min(room[i], floor+c.maxSkew-c.domains[p.domain].pods), 0)
+		for i := range room {
+			if id := c.domain(i); id != cluster.NoDomain {
+				room[i] = max(min(room[i], floor+c.maxSkew-c.domains[id].pods), 0)
 			}
 		}
 	}
-}
-
-// Spread is the state of one spread constraint.
-type Spread struct {
-	Key, Selector       string
-	MaxSkew, MinDomains int
-	// Domains come emptiest first.
-	Domains []Domain
-}
-
-// Domain is one value of a topology key that a constraint counts.
-type Domain struct {
-	Value string
-	Pods  int
-	// Nodes are indexes into the trial.
-	Nodes []int
-}
-
-// Spreads describes each constraint that can refuse a node.
-func (t *Trial) Spreads() []Spread {
-	var spreads []Spread
-	for _, c := range t.spread.constraints {
-		domains := make([]Domain, len(c.domains))
-		for i, p := range c.places {
-			if p.counted {
-				d := c.domains[p.domain]
-				domains[p.domain] = Domain{c.value(p.domain), d.pods, append(domains[p.domain].Nodes, i)}
-			}
-		}
-		domains = slices.DeleteFunc(domains, func(d Domain) bool { return d.Nodes == nil })
-		slices.SortFunc(domains, func(a, b Domain) int { return cmp.Or(a.Pods-b.Pods, cmp.Compare(a.Value, b.Value)) })
-		spreads = append(spreads, Spread{c.key, c.selector.String(), c.maxSkew, c.minDomains, domains})
-	}
-	return spreads
 }

@@ -4,7 +4,6 @@ package fit
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -50,7 +49,9 @@ type Trial struct {
 
 	topologies []*topology
 	real       int
-	scratch    []report.Blocker
+	// victims remembers MayFindVictims.
+	victims match
+	scratch []report.Blocker
 }
 
 // New prepares a trial. The pod need not be in the state, and its Node is ignored.
@@ -111,9 +112,7 @@ func (t *Trial) Nodes() []*cluster.Node { return t.nodes }
 
 // Index finds a node, or returns -1.
 func (t *Trial) Index(name string) int {
-	i, found := slices.BinarySearchFunc(t.nodes[:t.real], name, func(n *cluster.Node, name string) int {
-		return strings.Compare(n.Name, name)
-	})
+	i, found := cluster.FindNode(t.nodes[:t.real], name)
 	if found {
 		return i
 	}
@@ -126,7 +125,7 @@ func (t *Trial) Index(name string) int {
 // Fits reports whether node i accepts the pod.
 func (t *Trial) Fits(i int) bool {
 	// Most refusals in a stuck cluster are for room, which costs least to see.
-	if roomFor(&t.pod.Spec.Requests, t.nodes[i]) == 0 {
+	if !t.HasRoom(i) {
 		return false
 	}
 	t.scratch = t.judge(i, t.scratch[:0], false)
@@ -216,6 +215,7 @@ func (t *Trial) Evict(pods ...*cluster.Pod) {
 func (t *Trial) AddNode(n *cluster.Node) int {
 	i := len(t.nodes)
 	t.nodes = append(t.nodes, n)
+	t.noteVictims(n)
 	t.selector.matches = append(t.selector.matches, notTried)
 	t.spread.enrol(i)
 	for _, p := range n.Pods {
@@ -252,4 +252,5 @@ func (t *Trial) move(i, delta int, pods []*cluster.Pod) {
 	} else {
 		t.nodes[i] = t.nodes[i].Without(pods...)
 	}
+	t.noteVictims(t.nodes[i])
 }

@@ -70,14 +70,14 @@ func floorOf(o *replay.Outcome, gone []*cluster.Pod) floor {
 	if len(subject.Replica(0).Claims) > len(weightless.Claims) && o.Layout.Desired == 1 {
 		trial.Use(subject.Replica(0))
 	}
-	var f floor
+	f := make(floor, 0, len(trial.Nodes()))
 	for i, most := range trial.Holds() {
 		if subject.Kind == "DaemonSet" {
 			most = min(most, 1)
 		}
 		if n := trial.Nodes()[i]; most > 0 {
-			free := n.Allocatable.Plus(&cluster.Resources{CPU: n.Requested.CPU, Memory: n.Requested.Memory, Storage: n.Requested.Storage}, -1)
-			f = append(f, plot{amounts{max(free.CPU, 0), max(free.Memory, 0), max(free.Storage, 0)}, int64(most)})
+			has, used := &n.Allocatable, &n.Requested
+			f = append(f, plot{amounts{max(has.CPU-used.CPU, 0), max(has.Memory-used.Memory, 0), max(has.Storage-used.Storage, 0)}, int64(most)})
 		}
 	}
 	return f

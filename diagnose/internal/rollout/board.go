@@ -30,6 +30,7 @@ type board struct {
 	refusals []refusal
 	local    bool
 	preempts bool
+	terse    bool
 	cursor   int
 	evicted  []*cluster.Pod
 
@@ -53,7 +54,7 @@ var hashSeed = maphash.MakeSeed()
 func (sc *scene) board(pod *cluster.Pod) *board {
 	b := sc.boards[pod.Spec]
 	if b == nil {
-		b = &board{ctx: sc.ctx, trial: sc.trial(pod), ledger: sc.ledger()}
+		b = &board{ctx: sc.ctx, trial: sc.trial(pod), ledger: sc.ledger(), terse: sc.opts.StopAtStall}
 		b.all, b.refusals = make([]int, len(b.trial.Nodes())), make([]refusal, len(b.trial.Nodes()))
 		for i := range b.all {
 			b.all[i] = i

@@ -24,7 +24,7 @@ func (sc *scene) contenderFor(p *cluster.Pod, leaving []*cluster.Pod) *contender
 	spec := p.Spec.Decode()
 	eases := len(spec.TopologySpreadConstraints) > 0 || len(sc.traits.together) > 0
 	for i := range c.trial.Nodes() {
-		if c.trial.Room(i) == 0 || !c.trial.Open(i) {
+		if !c.trial.HasRoom(i) || !c.trial.Open(i) {
 			continue
 		}
 		if len(c.nodes) > 0 || c.trial.Fits(i) || eases && !slices.ContainsFunc(c.trial.Blockers(i), lasts) {

@@ -23,7 +23,7 @@ type deployment struct {
 
 	// placed lists the nodes of the new pods, and crowd counts the pods of any set on each node.
 	placed []int
-	crowd  []int
+	crowd  []int32
 	// preempted counts the ready old pods that new ones evicted.
 	preempted int
 }
@@ -104,7 +104,7 @@ func (d *deployment) shrinking() bool {
 func (d *deployment) begin() *board {
 	d.findContenders()
 	d.board = d.sc.board(d.sc.Model)
-	d.crowd = make([]int, len(d.all))
+	d.crowd = make([]int32, len(d.all))
 	for _, p := range only(d.sc.current, isBound) {
 		i := d.trial.Index(p.Node)
 		d.placed, d.crowd[i] = append(d.placed, i), d.crowd[i]+1

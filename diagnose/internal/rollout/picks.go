@@ -14,7 +14,7 @@ func (d *deployment) picks(rs *replicaSet, n int, st style) iter.Seq[[]*resident
 		if a.health != b.health || a.cost != b.cost {
 			return cmp.Or(a.health-b.health, a.cost-b.cost)
 		}
-		return d.crowd[b.node] - d.crowd[a.node]
+		return cmp.Compare(d.crowd[b.node], d.crowd[a.node])
 	}
 	var sure, tied []*resident
 	for len(sure)+len(tied) < n {

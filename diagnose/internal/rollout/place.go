@@ -13,17 +13,19 @@ import (
 // Scores are not consulted: they hang on images and profiles that we can't see.
 func (b *board) spots(p *cluster.Pod, nodes []int) iter.Seq[fit.Eviction] {
 	return func(yield func(fit.Eviction) bool) {
-		found, start := false, b.cursor
-		for k := range nodes {
-			at := (start + k) % len(nodes)
-			if !b.fits(p, nodes[at]) {
+		found, at := false, b.cursor%max(len(nodes), 1)-1
+		for range nodes {
+			if at++; at == len(nodes) {
+				at = 0
+			}
+			if b.refusals[nodes[at]] != untried || !b.fits(p, nodes[at]) {
 				continue
 			}
 			if found, b.cursor = true, at+1; !yield(fit.Eviction{Node: nodes[at]}) {
 				return
 			}
 		}
-		if !found && b.preempts {
+		if !found && b.preempts && b.trial.MayFindVictims() {
 			b.evictions(p, nodes)(yield)
 		}
 	}
@@ -52,7 +54,7 @@ func (b *board) fits(p *cluster.Pod, i int) bool {
 	if b.refusals[i] != untried {
 		return false
 	}
-	if b.work++; b.trial.Room(i) == 0 || !b.trial.Open(i) {
+	if b.work++; !b.trial.HasRoom(i) || !b.trial.Open(i) {
 		b.refusals[i] = refused
 		return false
 	}

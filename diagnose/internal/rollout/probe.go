@@ -59,7 +59,7 @@ func (p *probe) relaxed(replica *cluster.Pod) *cluster.Pod {
 // fill places stand-ins on the nodes until it has placed enough, and returns how many it placed.
 func (p *probe) fill(nodes []int, enough int) int {
 	placed := p.fillBy(nodes, enough, false)
-	if p.evicts {
+	if p.evicts && p.trial.MayFindVictims() {
 		placed += p.fillBy(nodes, enough-placed, true)
 	}
 	return placed

@@ -9,7 +9,8 @@ import (
 // Options say what may happen besides the controller's own work. Nodes that an autoscaler would
 // add belong in the State.
 type Options struct {
-	// StopAtStall is for a caller that only wants to know whether it surely completes: Uncertain is then not worked out.
+	// StopAtStall is for a caller that only wants to know whether it surely completes.
+	// Uncertain, the blocker and the sentences are then not worked out.
 	StopAtStall bool
 	// Preempt lets the new pods evict others of lower priority, as the scheduler would.
 	Preempt bool

@@ -27,8 +27,9 @@ func Simulate(ctx context.Context, state *cluster.State, s *workload.Subject, op
 
 func (sc *scene) play() Result {
 	if sc.Changed || len(sc.old) > 0 {
-		sc.roll()
-		sc.describe()
+		if sc.roll(); !sc.opts.StopAtStall {
+			sc.describe()
+		}
 	}
 	return sc.result
 }

@@ -46,6 +46,9 @@ func failure(p *cluster.Pod) string {
 // blame finds the node on which a replica comes closest to fitting. Where none of the given nodes
 // will do, it takes the nearest of all.
 func (b *board) blame(st *Stall, p *cluster.Pod, nodes []int) {
+	if b.terse {
+		return
+	}
 	use(b.trial, p)
 	if len(nodes) == 0 {
 		var i int
