@@ -70,7 +70,7 @@ func setCordon(n *corev1.Node, cordoned bool) {
 func (a *Applied) cordon(c Drain) error {
 	names := []string{c.Node}
 	if c.Node == "" {
-		if names = nodesWith(a.State, c.Key, c.Value); len(names) == 0 {
+		if names = c.nodes(a.State); len(names) == 0 {
 			return unknownLabel(a.State, c)
 		}
 	}
@@ -83,10 +83,16 @@ func (a *Applied) cordon(c Drain) error {
 	return nil
 }
 
-func nodesWith(state *cluster.State, key, value string) []string {
+// Empties reports whether the drain is of this node.
+func (c Drain) Empties(n *cluster.Node) bool {
+	value, labelled := n.Labels[c.Key]
+	return c.Node == n.Name || labelled && value == c.Value
+}
+
+func (c Drain) nodes(state *cluster.State) []string {
 	var names []string
 	for _, n := range state.Nodes() {
-		if has, found := n.Labels[key]; found && has == value {
+		if c.Empties(n) {
 			names = append(names, n.Name)
 		}
 	}

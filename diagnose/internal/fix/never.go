@@ -42,11 +42,7 @@ func (s *search) never(c change.Change) bool {
 
 // drains reports whether the what-if empties a node, which a fix may not undo.
 func (s *search) drains(name string) bool {
-	labels := s.Before.State.Node(name).Labels
-	return slices.ContainsFunc(change.All[change.Drain](s.Asked), func(c change.Drain) bool {
-		value, labelled := labels[c.Key]
-		return c.Node == name || labelled && value == c.Value
-	})
+	return slices.ContainsFunc(change.All[change.Drain](s.Asked), func(c change.Drain) bool { return c.Empties(s.Before.State.Node(name)) })
 }
 
 func isPlatformLabel(key string) bool {
