@@ -33,7 +33,8 @@ type Config struct {
 	OnError func(context.Context, *Error)
 }
 
-// Client is a Poster that posts to Slack. A call may wait up to five seconds for its turn.
+// Client posts to Slack. It is safe for concurrent use, and its errors are *Error.
+// A call may wait up to five seconds for its turn.
 type Client struct {
 	config Config
 	api    *slack.Client

@@ -26,7 +26,7 @@ func newSlack(t *testing.T) (*slacktest.Server, *chat.Client) {
 	return s, chat.NewClient(configFor(s)).Unpaced()
 }
 
-func post(t *testing.T, to chat.Poster, mark string, m chat.Message) chat.Ref {
+func post(t *testing.T, to *chat.Client, mark string, m chat.Message) chat.Ref {
 	t.Helper()
 	ref, err := to.Post(t.Context(), slacktest.Channel, mark, m)
 	if err != nil {
@@ -182,25 +182,6 @@ func TestADeletedAlertIsGone(t *testing.T) {
 	}
 }
 
-func TestRefusedBlocksGoAsText(t *testing.T) {
-	t.Parallel()
-	s, client := newSlack(t)
-	details := chat.Details(chat.Incident{Report: hugeReport()})
-	refusal := slacktest.Fault{Code: "invalid_blocks"}
-	s.FailNext("chat.postMessage", refusal)
-	s.FailNext("chat.update", refusal)
-	ref := post(t, client, "a", details)
-	if err := client.Update(t.Context(), ref, details); err != nil {
-		t.Fatal(err)
-	}
-	if m := s.All()[0]; strings.Contains(string(m.Blocks), "section") || !m.Contains("Fix 1", hugeReport().Fixes[0].Commands[1]) {
-		t.Errorf("the fallback is:\n%s", m)
-	}
-	if _, found, err := client.Find(t.Context(), slacktest.Channel, "a", time.Now()); !found {
-		t.Errorf("a message without blocks lost its mark: %v", err)
-	}
-}
-
 func TestCheck(t *testing.T) {
 	t.Parallel()
 	type setup func(*slacktest.Server, *chat.Config)
@@ -234,19 +215,5 @@ func TestCheck(t *testing.T) {
 				t.Error(diff)
 			}
 		})
-	}
-}
-
-func TestTerminalIndentsReplies(t *testing.T) {
-	t.Parallel()
-	var out strings.Builder
-	terminal := chat.NewTerminal(&out)
-	ref := post(t, terminal, "a", chat.Notice("alert\x1b[2J"))
-	_, err := terminal.Reply(t.Context(), ref, "b", chat.Notice("one", "two"))
-	if err := errors.Join(err, terminal.Update(t.Context(), ref, chat.Notice("resolved"))); err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff("alert[2J\n\n  ↳ one\n    two\n\n(edited) resolved\n\n", out.String()); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -23,8 +23,8 @@ var channelID = regexp.MustCompile(`^[CGD][A-Z0-9]+$`)
 // page fetches the messages at a cursor, and the next cursor.
 type page func(ctx context.Context, cursor string) ([]slack.Message, string, error)
 
-// Find implements Poster. It needs a history scope and, for a channel that is given by name and
-// that this client has not yet posted to, a read scope.
+// Find looks for a top-level message of ours that was posted after since. It needs a history scope
+// and, for a channel that is given by name and that this client has not yet posted to, a read scope.
 func (c *Client) Find(ctx context.Context, channel, mark string, since time.Time) (Ref, bool, error) {
 	id, err := c.resolve(ctx, channel)
 	if err != nil {
@@ -42,7 +42,7 @@ func (c *Client) Find(ctx context.Context, channel, mark string, since time.Time
 	})
 }
 
-// FindReply implements Poster. It needs a history scope.
+// FindReply looks for a message of ours in parent's thread. It needs a history scope.
 func (c *Client) FindReply(ctx context.Context, parent Ref, mark string) (Ref, bool, error) {
 	return c.search(ctx, methodReplies, Ref{Channel: parent.Channel, Mark: mark}, func(ctx context.Context, cursor string) ([]slack.Message, string, error) {
 		messages, _, next, err := c.api.GetConversationRepliesContext(ctx, &slack.GetConversationRepliesParameters{

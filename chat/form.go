@@ -11,8 +11,9 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/card"
+	"github.com/whypending/whypending/internal/layout"
 	"github.com/whypending/whypending/internal/query"
 )
 
@@ -31,11 +32,16 @@ const (
 
 // formState travels in the modal, since its submission names no channel and may reach any replica.
 type formState struct {
-	storedRequest
+	layout.StoredRequest
 
 	Channel string   `json:"channel"`
 	Thread  string   `json:"thread,omitempty"`
 	Current []string `json:"current,omitempty"`
+}
+
+func (s formState) encode() string {
+	data, _ := json.Marshal(s) // Strings and integers always encode.
+	return string(data)
 }
 
 // openForm opens the modal filled in or, if that would let the trigger expire, fills it in later.
@@ -86,7 +92,7 @@ func modal(callback string, text Message) slack.ModalViewRequest {
 	return slack.ModalViewRequest{
 		Type: slack.VTModal, CallbackID: callback,
 		Title: label("What if…"), Close: label("Close"),
-		Blocks: slack.Blocks{BlockSet: text.card.Blocks("")},
+		Blocks: slack.Blocks{BlockSet: layout.Card(text).Blocks("")},
 	}
 }
 
@@ -99,12 +105,12 @@ func form(r Request, thread string, response Response) slack.ModalViewRequest {
 	}
 	asked, _ := query.Parse(r.Text) // The handler has accepted it.
 	r.Text = ""
-	state := formState{storedRequest: r.stored(), Channel: r.Asker.Channel, Thread: thread}
-	view := modal(formCallback, message(card.Paragraph(card.Essential,
-		card.Line{heading(r.Cluster, r.Workload.String())},
+	state := formState{StoredRequest: layout.Stored(r), Channel: r.Asker.Channel, Thread: thread}
+	view := modal(formCallback, layout.New(card.Paragraph(card.Essential,
+		card.Line{layout.Heading(r.Cluster, r.Workload.String())},
 		card.Line{card.Text("Edit any value. Nothing in the cluster is changed.")})))
 	for _, word := range response.Current[:min(len(response.Current), maxFields)] {
-		if len(encode(state))+len(word) > maxFormState-maxFieldError {
+		if len(state.encode())+len(word) > maxFormState-maxFieldError {
 			break
 		}
 		state.Current = append(state.Current, word)
@@ -118,7 +124,7 @@ func form(r Request, thread string, response Response) slack.ModalViewRequest {
 	other := input(otherField, strings.Join(asked.Changes, " "))
 	other.Hint = label("Such as maxUnavailable=2, tolerate=KEY or selector=KEY=VALUE. /whatif help lists them all.")
 	view.Blocks.BlockSet = append(view.Blocks.BlockSet, other)
-	view.Submit, view.PrivateMetadata = label("Try it"), encode(state)
+	view.Submit, view.PrivateMetadata = label("Try it"), state.encode()
 	return view
 }
 
@@ -131,9 +137,9 @@ func input(field, value string) *slack.InputBlock {
 func (l *Listener) submit(ctx context.Context, asker Asker, view *slack.View) ack {
 	var state formState
 	if json.Unmarshal([]byte(view.PrivateMetadata), &state) != nil || view.State == nil {
-		return fieldError(otherField, errUnreadable)
+		return fieldError(otherField, layout.ErrUnreadable)
 	}
-	r, err := state.open()
+	r, err := state.Open()
 	if err != nil {
 		return fieldError(otherField, err)
 	}

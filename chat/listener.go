@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/whypending/whypending/internal/layout"
 )
 
 const (
@@ -123,7 +125,7 @@ func (l *Listener) click(ctx context.Context, asker Asker, in *slack.Interaction
 	if thread := cmp.Or(in.Container.ThreadTs, in.Message.ThreadTimestamp); thread != in.Container.MessageTs {
 		to.thread = thread
 	}
-	r, err := decodeButton(in.ActionCallback.BlockActions[0].Value)
+	r, err := layout.DecodeButton(in.ActionCallback.BlockActions[0].Value)
 	if err != nil {
 		return l.client.respond(ctx, to, Notice("Sorry: "+err.Error()+"."))
 	}

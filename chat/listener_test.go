@@ -14,12 +14,23 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 	"github.com/whypending/whypending/internal/slacktest"
 )
 
 type handler func(chat.Request) chat.Response
 
 func (h handler) Handle(_ context.Context, r chat.Request) chat.Response { return h(r) }
+
+func smallReport() *diagnose.Report {
+	return &diagnose.Report{
+		Workload: diagnose.Workload{Kind: "Deployment", Namespace: "batch", Name: "report-gen"},
+		Outlook:  diagnose.Act,
+		Summary:  diagnose.Summary{Impact: "5 of 6 running, 1 Pending for 12m", Cause: "Needs 1500m CPU", Action: "Won't clear by itself."},
+		Fixes:    []diagnose.Fix{{WhatIf: []string{"cpu=1000m", "maxUnavailable=2"}, Result: "all 6 run", Commands: []string{"kubectl patch"}}},
+	}
+}
 
 // echo answers with the request that it was given.
 func echo(r chat.Request) chat.Response {
@@ -69,8 +80,8 @@ func overBoth(t *testing.T, test func(t *testing.T, transport string)) {
 
 func (s conversation) alert(t *testing.T) (alert, details slacktest.Message) {
 	t.Helper()
-	in := chat.Incident{Cluster: "prod", Report: smallReport()}
-	if _, err := s.client.Reply(t.Context(), post(t, s.client, "a", chat.Alert(in)), "b", chat.Details(in)); err != nil {
+	in := layout.Incident{Cluster: "prod", Report: smallReport()}
+	if _, err := s.client.Reply(t.Context(), post(t, s.client, "a", layout.Alert(in)), "b", layout.Details(in)); err != nil {
 		t.Fatal(err)
 	}
 	return s.slack.All()[0], s.slack.All()[1]

@@ -1,69 +1,24 @@
-// Package chat is the bot's Slack side: it lays messages out, posts them, and turns commands,
-// clicks and forms into requests.
+// Package chat posts reports to Slack, and turns commands, clicks and forms into requests.
 //
-// Every string given to it is treated as text: nothing can ping, link or break the layout
-// except through the fields that are meant to.
+// Every string given to it is treated as text: nothing can ping, link or break the layout.
 package chat
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"regexp"
-
-	"github.com/whypending/whypending/chat/internal/card"
+	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 )
 
-// Message is laid-out content within Slack's limits. Its JSON form opens in every later release.
-type Message struct{ card card.Card }
-
-func message(blocks ...card.Block) Message { return Message{card.Card(blocks).Fit()} }
-
-// String renders the message for a terminal.
-func (m Message) String() string { return m.card.String() }
-
-// age also matches "for 500m CPU", and captures the unit so that it can be told apart.
-var age = regexp.MustCompile(`\b(?:for|in|after) (?:\d+[smhd])+\b( (?i:cpu|more|of)\b)?|\b(?:\d+[smhd])+ (?:ago|old)\b`)
-
-// Gist is a hash that is equal for messages that look the same, ages such as "for 12m" aside.
-func (m Message) Gist() string {
-	return hash(age.ReplaceAllFunc(m.encoded(), func(match []byte) []byte {
-		if unit := age.FindSubmatch(match)[1]; unit != nil {
-			return match
-		}
-		return nil
-	}))
-}
-
-func (m Message) encoded() []byte { return []byte(encode(m.card)) }
-
-func hash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8])
-}
-
-// MarshalJSON implements json.Marshaler.
-func (m Message) MarshalJSON() ([]byte, error) { return m.encoded(), nil }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (m *Message) UnmarshalJSON(data []byte) error {
-	var c card.Card
-	if err := json.Unmarshal(data, &c); err != nil {
-		return err
-	}
-	*m = message(c...)
-	return nil
-}
+// Message is laid-out content within Slack's limits. Its String method renders it for a terminal,
+// WithNotes adds lines of small print, and its JSON form opens in every later release.
+type Message = layout.Message
 
 // Notice is a message of plain lines.
-func Notice(lines ...string) Message {
-	return message(card.Paragraph(card.Essential, card.Lines(lines...)...))
-}
+func Notice(lines ...string) Message { return layout.Notice(lines...) }
 
-// WithNotes adds lines of small print under the message's first paragraph.
-func (m Message) WithNotes(notes ...string) Message {
-	at := min(1, len(m.card))
-	blocks := append(card.Card{}, m.card[:at]...)
-	blocks = append(blocks, card.Note(card.Lines(notes...)...))
-	return message(append(blocks, m.card[at:]...)...)
-}
+// Report shows a whole report, under its cluster's name if one is given. It has no buttons.
+func Report(cluster string, r *diagnose.Report) Message { return layout.Report(cluster, r) }
+
+// Answer shows a report in reply to a request, with buttons that a Listener turns into further
+// requests. The request's Workload must be the report's, or empty if the report is about a pod
+// that doesn't exist.
+func Answer(request Request, r *diagnose.Report) Message { return layout.Answer(request, r) }

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/slack-go/slack"
+
+	"github.com/whypending/whypending/internal/layout"
 )
 
 const (
@@ -16,7 +18,18 @@ const (
 
 var errNoTimestamp = errors.New("the reply names no message")
 
-// Post implements Poster.
+// Ref locates a posted message.
+type Ref struct {
+	// Channel is the channel's ID, even if the message was posted to a name.
+	Channel string `json:"channel"`
+	TS      string `json:"ts"`
+	Mark    string `json:"mark,omitempty"`
+}
+
+// Post sends a top-level message to a channel, given by ID or name.
+//
+// Slack has no idempotent post, so a message can carry a mark, a unique string of at most 200
+// bytes. After a crash or an Uncertain error, Find the mark before posting again.
 func (c *Client) Post(ctx context.Context, channel, mark string, m Message) (Ref, error) {
 	ref, _, err := c.post(ctx, channel, mark, m)
 	if err == nil && ref.Channel != channel {
@@ -25,7 +38,7 @@ func (c *Client) Post(ctx context.Context, channel, mark string, m Message) (Ref
 	return ref, err
 }
 
-// Reply implements Poster.
+// Reply sends a message to parent's thread. It fails with Gone if parent was deleted.
 func (c *Client) Reply(ctx context.Context, parent Ref, mark string, m Message) (Ref, error) {
 	ref, posted, err := c.post(ctx, parent.Channel, mark, m, slack.MsgOptionTS(parent.TS))
 	if err != nil || posted.Timestamp == "" || posted.ThreadTimestamp != "" {
@@ -74,7 +87,7 @@ func (c *Client) knownID(channel string) string {
 	return channel
 }
 
-// Update implements Poster.
+// Update replaces a message's content. It is safe to repeat.
 func (c *Client) Update(ctx context.Context, ref Ref, m Message) error {
 	return c.send(ctx, lane{method: methodUpdate}, ref.Mark, m, func(ctx context.Context, content slack.MsgOption) error {
 		_, _, _, err := c.api.UpdateMessageContext(ctx, ref.Channel, ref.TS, content)
@@ -95,9 +108,9 @@ func (c *Client) send(ctx context.Context, l lane, mark string, m Message, do fu
 	if mark != "" {
 		blockID = markBlock + mark
 	}
-	err := try(m.card.Notification(), m.card.Blocks(blockID)...)
+	err := try(layout.Card(m).Notification(), layout.Card(m).Blocks(blockID)...)
 	if refusedContent(err) {
-		return try(m.card.Fallback())
+		return try(layout.Card(m).Fallback())
 	}
 	return err
 }

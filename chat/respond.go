@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // A response URL takes five posts, of which sharing needs one more and the fallback another.
@@ -22,8 +24,8 @@ func (c *Client) respond(ctx context.Context, to responder, m Message) error {
 	payload := &slack.WebhookMessage{
 		ResponseType:    slack.ResponseTypeEphemeral,
 		ThreadTimestamp: to.thread,
-		Text:            m.card.Notification(),
-		Blocks:          &slack.Blocks{BlockSet: m.card.Blocks("")},
+		Text:            layout.Card(m).Notification(),
+		Blocks:          &slack.Blocks{BlockSet: layout.Card(m).Blocks("")},
 		Parse:           "none",
 		UnfurlLinks:     new(false),
 		UnfurlMedia:     new(false),
@@ -35,7 +37,7 @@ func (c *Client) respond(ctx context.Context, to responder, m Message) error {
 	err := persist(ctx, !to.public, func() error { return c.webhook(ctx, to.url, payload) })
 	// A response URL tells of a bad payload only by its HTTP status.
 	if e, ok := errors.AsType[*Error](err); ok && e.Kind == NeedsOperator {
-		payload.Text, payload.Blocks = m.card.Fallback(), nil
+		payload.Text, payload.Blocks = layout.Card(m).Fallback(), nil
 		return c.webhook(ctx, to.url, payload)
 	}
 	return err

@@ -2,12 +2,11 @@ package chat
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"testing"
 
-	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // Messages keep their buttons for ever: never edit these samples.
@@ -21,15 +20,15 @@ func TestVersion1Opens(t *testing.T) {
 		Action: WhatIf, Text: "cpu=1", Cluster: "prod", Digest: "d", Share: true,
 		Workload: diagnose.Workload{Kind: "Deployment", Namespace: "a", Name: "b"},
 	}
-	if got, err := decodeButton(buttonV1); got != want {
+	if got, err := layout.DecodeButton(buttonV1); got != want {
 		t.Errorf("the button opens as %+v, %v", got, err)
 	}
 	var state formState
 	err := json.Unmarshal([]byte(formV1), &state)
-	if r, _ := state.open(); r.Cluster != "prod" || state.Channel != "C1" || state.Thread != "1.2" || !slices.Equal(state.Current, []string{"cpu=1500m"}) {
+	if r, _ := state.Open(); r.Cluster != "prod" || state.Channel != "C1" || state.Thread != "1.2" || !slices.Equal(state.Current, []string{"cpu=1500m"}) {
 		t.Errorf("the form opens as %+v, %v", state, err)
 	}
-	if _, err := decodeButton(`{"action":"snooze","v":2}`); err == nil {
+	if _, err := layout.DecodeButton(`{"action":"snooze","v":2}`); err == nil {
 		t.Error("a later version was read as this one")
 	}
 }
@@ -62,28 +61,19 @@ func FuzzForm(f *testing.F) {
 	})
 }
 
-var onlyAMention = regexp.MustCompile(`^[^<>]*(<(@|!subteam\^)[A-Z0-9]+>)?[^<>]*$`)
-
-func FuzzOwner(f *testing.F) {
-	for _, owner := range []string{"U012AB", "<!subteam^S012AB|@sre>", "<!channel>", "U1> <!here"} {
-		f.Add(owner)
-	}
-	f.Fuzz(func(t *testing.T, owner string) {
-		if sent := message(card.Note(contacts([]string{owner}, nil)...)).card.Fallback(); !onlyAMention.MatchString(sent) {
-			t.Errorf("%q is sent as %q", owner, sent)
-		}
-	})
-}
-
 func FuzzButton(f *testing.F) {
 	f.Add(buttonV1)
 	f.Fuzz(func(t *testing.T, value string) {
-		r, err := decodeButton(value)
+		r, err := layout.DecodeButton(value)
 		if err != nil {
 			return
 		}
 		r.Asker = Asker{}
-		if again, err := decodeButton(encode(r.stored())); again != r {
+		stored, err := json.Marshal(layout.Stored(r))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if again, err := layout.DecodeButton(string(stored)); again != r {
 			t.Errorf("%+v came back as %+v, %v", r, again, err)
 		}
 	})

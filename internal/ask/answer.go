@@ -15,6 +15,7 @@ import (
 
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 	"github.com/whypending/whypending/internal/query"
 )
 
@@ -140,7 +141,7 @@ func (in inquiry) present(answer *diagnose.Answer) reply {
 		}
 	}
 	result.Total = len(result.Matches)
-	result.Matches = result.Matches[:min(result.Total, chat.ListRows)]
+	result.Matches = result.Matches[:min(result.Total, layout.ListRows)]
 	if len(answer.Reports) != 1 {
 		title := cmp.Or(strings.Join(answer.Notes, "\n"), fmt.Sprintf("%d workloads are affected.", result.Total))
 		result.Message = list(in.request, title, result.Matches, result.Total)
@@ -156,7 +157,7 @@ func (in inquiry) present(answer *diagnose.Answer) reply {
 
 func (in inquiry) choices(target *diagnose.TargetError) reply {
 	var choices []match
-	for _, w := range target.Choices[:min(len(target.Choices), chat.ListRows)] {
+	for _, w := range target.Choices[:min(len(target.Choices), layout.ListRows)] {
 		choices = append(choices, in.match(in.snapshot.Status(w), diagnose.Summary{}))
 	}
 	if !target.Ambiguous {
@@ -168,7 +169,7 @@ func (in inquiry) choices(target *diagnose.TargetError) reply {
 
 func (in inquiry) match(status diagnose.Status, summary diagnose.Summary) match {
 	return match{
-		Member: chat.Member{
+		Member: layout.Member{
 			Cluster: in.cluster, Workload: status.Workload, Cause: summary.Cause,
 			Impact: cmp.Or(summary.Impact, fmt.Sprintf("%d of %d running", status.Running, status.Desired)),
 		},

@@ -12,6 +12,7 @@ import (
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/layout"
 	"github.com/whypending/whypending/internal/query"
 )
 
@@ -117,7 +118,7 @@ func parse(r chat.Request) (query.Query, error) {
 
 func usage(err error) chat.Response {
 	if err == nil {
-		return chat.Response{Message: chat.Help()}
+		return chat.Response{Message: layout.Help()}
 	}
 	return chat.Response{Message: problem(err).Message.WithNotes("/whypending help shows examples.")}
 }

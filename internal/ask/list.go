@@ -7,6 +7,7 @@ import (
 
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 	"github.com/whypending/whypending/internal/query"
 )
 
@@ -47,7 +48,7 @@ func (in inquiry) doubts(ctx context.Context) []string {
 func (in inquiry) listing(ctx context.Context, title string, statuses []diagnose.Status) reply {
 	in.options.SkipFixes = true
 	result := reply{Response: chat.Response{Answered: true}, Total: len(statuses)}
-	for _, status := range statuses[:min(len(statuses), chat.ListRows)] {
+	for _, status := range statuses[:min(len(statuses), layout.ListRows)] {
 		var summary diagnose.Summary
 		if ctx.Err() == nil {
 			if report, err := in.snapshot.Explain(ctx, status.Workload, in.options); err == nil {
@@ -61,16 +62,16 @@ func (in inquiry) listing(ctx context.Context, title string, statuses []diagnose
 }
 
 func list(r chat.Request, title string, matches []match, total int) chat.Message {
-	return chat.List(r, title, membersOf(matches), total)
+	return layout.List(r, title, membersOf(matches), total)
 }
 
 // choose asks which of several was meant.
 func choose(r chat.Request, title string, matches []match, total int) chat.Response {
-	return chat.Response{Message: chat.Choices(r, title, membersOf(matches), total)}
+	return chat.Response{Message: layout.Choices(r, title, membersOf(matches), total)}
 }
 
-func membersOf(matches []match) []chat.Member {
-	members := make([]chat.Member, len(matches))
+func membersOf(matches []match) []layout.Member {
+	members := make([]layout.Member, len(matches))
 	for i, m := range matches {
 		members[i] = m.Member
 	}
@@ -81,7 +82,7 @@ func notFound(r chat.Request, text string, near []match) chat.Response {
 	if len(near) == 0 {
 		return chat.Response{Message: chat.Notice(text)}
 	}
-	return choose(r, text, near, min(len(near), chat.ListRows))
+	return choose(r, text, near, min(len(near), layout.ListRows))
 }
 
 func stuckTitle(total int) string { return fmt.Sprintf("%d workloads are stuck, worst first:", total) }

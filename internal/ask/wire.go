@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // wireVersion changes only if an older bot would misread a message. Fields may be added freely.
@@ -42,7 +43,7 @@ type reply struct {
 }
 
 type match struct {
-	chat.Member
+	layout.Member
 
 	Running int `json:"running,omitempty"`
 	Waiting int `json:"waiting,omitempty"`

@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 const analysisFailed diagnose.Code = "AnalysisFailed"
@@ -76,10 +76,10 @@ func unexplained(s diagnose.Status) *diagnose.Report {
 func findingOf(r *diagnose.Report, inDigest bool) finding {
 	found := finding{
 		Cause: r.Cause, CauseKey: cmp.Or(r.CauseKey, string(r.Cause)), Summary: r.Summary, Outlook: r.Outlook,
-		Pod: r.Pod, NodeDue: r.NodeDue, Headline: chat.Alert(chat.Incident{Report: r}).Gist(),
+		Pod: r.Pod, NodeDue: r.NodeDue, Headline: layout.Gist(layout.Alert(layout.Incident{Report: r})),
 	}
 	if !inDigest {
-		found.Detail = chat.Details(chat.Incident{Report: r}).Gist()
+		found.Detail = layout.Gist(layout.Details(layout.Incident{Report: r}))
 	}
 	return found
 }

@@ -3,9 +3,9 @@ package incident
 import (
 	"time"
 
-	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // reason names why a workload's incident did or did not change.
@@ -84,7 +84,7 @@ func decide(c *config.Config, in incident, o observation, now time.Time) (incide
 	case !in.open():
 		return decideToOpen(c, in, o, now)
 	case ignored(o.Status):
-		in.HealthySince, in.Ending = now, chat.Muted
+		in.HealthySince, in.Ending = now, layout.Muted
 		return in, resolved
 	case o.waiting() || o.Starting > 0:
 		return update(in, o, now)

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // post stores its intent before it calls Slack, so that whoever leads next knows to look first.
@@ -42,9 +43,9 @@ func (c *courier) post(ctx context.Context, v view, s step) error {
 	err = c.records.editThread(ctx, v.ID, func(t *thread) {
 		t.sent(ref, c.Now())
 		if s == postAlert {
-			t.Shown = shown{Headline: v.headline(now), Detail: v.detail(), Gist: message.Gist(), At: now}
+			t.Shown = shown{Headline: v.headline(now), Detail: v.detail(), Gist: layout.Gist(message), At: now}
 		} else if t.Explanation.Ref == ref {
-			t.Explanation.Gist = message.Gist()
+			t.Explanation.Gist = layout.Gist(message)
 		}
 	})
 	c.posted(ctx, v, s, ref)
@@ -106,7 +107,7 @@ func (c *courier) edit(ctx context.Context, v view, s step) error {
 		return err
 	}
 	now, top := c.Now(), page.message(postAlert)
-	if s == editAge || top.Gist() != v.Shown.Gist {
+	if s == editAge || layout.Gist(top) != v.Shown.Gist {
 		if err := c.Poster.Update(ctx, v.Alert, top); err != nil {
 			return err
 		}
@@ -114,9 +115,9 @@ func (c *courier) edit(ctx context.Context, v view, s step) error {
 	told := v.Explanation
 	// An explanation of an earlier cause stays as it was, as the thread's history.
 	if s != editEnding && told.Ref.TS != "" && told.CauseKey == page.causeKey {
-		if reply := page.message(told.Step); reply.Gist() != told.Gist {
+		if reply := page.message(told.Step); layout.Gist(reply) != told.Gist {
 			if err = c.Poster.Update(ctx, told.Ref, reply); err == nil {
-				told.Gist = reply.Gist()
+				told.Gist = layout.Gist(reply)
 			} else if failed(err, chat.Gone) {
 				told.Ref, err = chat.Ref{}, nil
 			}
@@ -126,7 +127,7 @@ func (c *courier) edit(ctx context.Context, v view, s step) error {
 		if t.Shown.Resolved && !now.Before(t.Snooze.Until) {
 			t.Untold = true
 		}
-		t.Explanation, t.Shown.Gist, t.Shown.Resolved = told, top.Gist(), s == editEnding
+		t.Explanation, t.Shown.Gist, t.Shown.Resolved = told, layout.Gist(top), s == editEnding
 		if err != nil {
 			return
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // page renders a thread's messages from one look at the cluster.
@@ -44,7 +45,7 @@ func (c *courier) drawPlain(ctx context.Context, v view) (page, error) {
 	in := v.members[0]
 	if !in.open() {
 		return page{message: func(step) chat.Message {
-			return chat.Resolved(chat.Resolution{
+			return layout.Resolved(layout.Resolution{
 				Cluster: c.Config.Cluster.Name, Workload: in.Workload, Ending: in.Ending,
 				Took: in.HealthySince.Sub(in.Since), Cause: in.blocker().Summary.Cause,
 			})
@@ -54,15 +55,15 @@ func (c *courier) drawPlain(ctx context.Context, v view) (page, error) {
 	if report.Cause == "" || report.Cause == fitsButRefused && in.Finding.Cause != fitsButRefused {
 		return page{}, errRecovered
 	}
-	subject := chat.Incident{
+	subject := layout.Incident{
 		Cluster: c.Config.Cluster.Name, Report: report, Owner: in.Owner,
 		Links: linksOf(c.Config, in.Workload, report.Cause), Snoozed: v.Snooze.active(c.Now()),
 	}
 	return page{cmp.Or(report.CauseKey, string(report.Cause)), func(s step) chat.Message { return layouts[s](subject) }}, nil
 }
 
-var layouts = map[step]func(chat.Incident) chat.Message{
-	postAlert: chat.Alert, postDetails: chat.Details, postCause: chat.CauseChanged, postRelapse: chat.Relapsed, postNudge: chat.Reminder,
+var layouts = map[step]func(layout.Incident) chat.Message{
+	postAlert: layout.Alert, postDetails: layout.Details, postCause: layout.CauseChanged, postRelapse: layout.Relapsed, postNudge: layout.Reminder,
 }
 
 func (c *courier) drawDigest(v view) page {
@@ -70,10 +71,10 @@ func (c *courier) drawDigest(v view) page {
 	members := slices.SortedStableFunc(slices.Values(v.members), func(a, b incident) int {
 		return cmp.Or(cmp.Compare(min(a.Placed, 1), min(b.Placed, 1)), cmp.Compare(b.Wanted-b.Placed, a.Wanted-a.Placed))
 	})
-	group := chat.Group{Cluster: c.Config.Cluster.Name, ID: v.ID, Snoozed: v.Snooze.active(c.Now())}
+	group := layout.Group{Cluster: c.Config.Cluster.Name, ID: v.ID, Snoozed: v.Snooze.active(c.Now())}
 	var ended time.Time
 	for _, m := range members {
-		group.Members = append(group.Members, chat.Member{
+		group.Members = append(group.Members, layout.Member{
 			Workload: m.Workload, Impact: m.Finding.Summary.Impact, Cause: m.Finding.Summary.Cause, Owner: m.Owner, Ending: m.Ending,
 		})
 		ended = later(ended, m.HealthySince)
@@ -91,9 +92,9 @@ func (c *courier) drawDigest(v view) page {
 	group.Outlook = worstOutlook(members)
 	return page{message: func(s step) chat.Message {
 		if s == postAlert {
-			return chat.Digest(group)
+			return layout.Digest(group)
 		}
-		return chat.DigestReminder(group)
+		return layout.DigestReminder(group)
 	}}
 }
 

@@ -6,45 +6,45 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // podsRemoved is the ending when nothing better is known.
-const podsRemoved chat.Ending = "the waiting pods were deleted"
+const podsRemoved layout.Ending = "the waiting pods were deleted"
 
 // outcomeOf gives the ending that has been proved while the workload settles, if any. It is kept,
 // because a short pod finishes and a finished Job is cleaned away.
-func outcomeOf(in incident, o observation) chat.Ending {
+func outcomeOf(in incident, o observation) layout.Ending {
 	switch {
-	case in.Outcome == chat.Scheduled, o.Running > in.Placed:
-		return chat.Scheduled
+	case in.Outcome == layout.Scheduled, o.Running > in.Placed:
+		return layout.Scheduled
 	case o.JobEnded.IsZero(), o.JobEnded.Before(in.Since):
 		return in.Outcome
 	case o.JobFailure == "":
-		return chat.Scheduled
+		return layout.Scheduled
 	case o.JobFailure != batchv1.JobReasonDeadlineExceeded && (boundAtTheEnd(in, o) || in.Finding.Cause == notStarted):
-		return chat.Scheduled // The pods ran, and crashed.
+		return layout.Scheduled // The pods ran, and crashed.
 	}
-	return chat.JobFailed
+	return layout.JobFailed
 }
 
-func endingOf(in incident, o observation) chat.Ending {
+func endingOf(in incident, o observation) layout.Ending {
 	return cmp.Or(in.Outcome, likelyEnding(in, o))
 }
 
-func likelyEnding(in incident, o observation) chat.Ending {
+func likelyEnding(in incident, o observation) layout.Ending {
 	// A Job also wants fewer pods as they finish, and a CronJob as its runs do.
 	kind, bound := in.Workload.Kind, boundAtTheEnd(in, o)
 	finishing := kind == "CronJob" || kind == "Job" && bound
 	switch {
 	case !o.Exists:
-		return chat.Deleted
+		return layout.Deleted
 	case o.PodKept:
-		return chat.Scheduled
+		return layout.Scheduled
 	case o.Desired < in.Wanted && !finishing:
-		return chat.ScaledAway
+		return layout.ScaledAway
 	case bound:
-		return chat.Scheduled
+		return layout.Scheduled
 	}
 	return podsRemoved
 }

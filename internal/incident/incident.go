@@ -13,6 +13,7 @@ import (
 
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 // incident is a workload that has been stuck for longer than the grace time. It is stored.
@@ -39,8 +40,8 @@ type incident struct {
 
 	HealthySince time.Time `json:"healthySince,omitzero"`
 	// Outcome is an ending seen since then, whose evidence may be gone by the time that it is told.
-	Outcome chat.Ending `json:"outcome,omitempty"`
-	Ending  chat.Ending `json:"ending,omitempty"`
+	Outcome layout.Ending `json:"outcome,omitempty"`
+	Ending  layout.Ending `json:"ending,omitempty"`
 	// Trace is the W3C traceparent of the analysis that last changed it.
 	Trace string `json:"trace,omitempty"`
 }
@@ -141,11 +142,11 @@ type snooze struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-func (s snooze) active(now time.Time) chat.Snoozed {
+func (s snooze) active(now time.Time) layout.Snoozed {
 	if now.Before(s.Until) {
-		return chat.Snoozed{By: s.By, Until: s.Until}
+		return layout.Snoozed{By: s.By, Until: s.Until}
 	}
-	return chat.Snoozed{}
+	return layout.Snoozed{}
 }
 
 func hash(parts ...string) string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/whypending/whypending/bus"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/printer"
 )
 
 // Store is one cluster's records, as bus.Store keeps them.
@@ -105,11 +106,11 @@ func (l *ledger) load(records []bus.Record, log *slog.Logger) {
 
 // dropPrinted forgets what went to a terminal. What is still stuck is then found and routed afresh.
 func (l *ledger) dropPrinted() {
-	maps.DeleteFunc(l.incidents, func(_ diagnose.Workload, in incident) bool { return l.threads[in.Thread].Alert.Printed() })
+	maps.DeleteFunc(l.incidents, func(_ diagnose.Workload, in incident) bool { return printer.Printed(l.threads[in.Thread].Alert) })
 	for id, t := range l.threads {
-		if t.Alert.Printed() {
+		if printer.Printed(t.Alert) {
 			delete(l.threads, id)
-		} else if t.Explanation.Ref.Printed() {
+		} else if printer.Printed(t.Explanation.Ref) {
 			t.Explanation = explanation{}
 			l.threads[id] = t
 		}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/whypending/whypending/bus"
-	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
 )
@@ -33,9 +32,6 @@ type Signals interface {
 	Lag(ctx context.Context, cluster string) (int, error)
 }
 
-// printer is a chat.Terminal, or a poster that wraps one.
-type printer interface{ Print(chat.Message) error }
-
 // Parts are a Loop's surroundings. All are needed.
 type Parts struct {
 	Config   *config.Config
@@ -44,7 +40,7 @@ type Parts struct {
 	Fresh   func() error
 	Signals Signals
 	Store   Store
-	Poster  chat.Poster
+	Poster  Poster
 	Log     *slog.Logger
 	Now     func() time.Time
 }
@@ -129,7 +125,7 @@ func (l *Loop) lead(parent context.Context, me *candidate, records *ledger) (*le
 		if records == nil {
 			records = newLedger(leasedStore{l.Store, me})
 			records.load(stored, l.Log)
-			if _, prints := l.Poster.(printer); !prints {
+			if _, prints := l.Poster.(printing); !prints {
 				records.dropPrinted()
 			}
 		}

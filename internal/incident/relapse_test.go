@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/internal/printer"
 )
 
 func TestOnlyTheSameCauseRejoinsADigest(t *testing.T) {
@@ -77,7 +77,7 @@ func TestAWorkloadThatFlapsGoesQuiet(t *testing.T) {
 
 func TestSlackIsAddedAfterALogOnlyStart(t *testing.T) {
 	timeline(t, func(s *stage) {
-		s.poster, s.config.Slack.Channel = chat.NewTerminal(io.Discard), ""
+		s.poster, s.config.Slack.Channel = printer.New(io.Discard), ""
 		first := s.start()
 		s.stick("web", "cpu")
 		s.stick("brief", "memory")
@@ -86,7 +86,7 @@ func TestSlackIsAddedAfterALogOnlyStart(t *testing.T) {
 		first.stop()
 
 		var printed strings.Builder
-		s.poster = chat.NewTerminal(&printed)
+		s.poster = printer.New(&printed)
 		second := s.start()
 		s.wait(5 * time.Second)
 		second.stop()

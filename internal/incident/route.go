@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/layout"
 )
 
 const (
@@ -36,20 +36,20 @@ func ignored(s diagnose.Status) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(strings.TrimSpace(s.Annotations[ignoreAnnotation])))
 }
 
-func linksOf(c *config.Config, w diagnose.Workload, cause diagnose.Code) []chat.Link {
-	var links []chat.Link
+func linksOf(c *config.Config, w diagnose.Workload, cause diagnose.Code) []layout.Link {
+	var links []layout.Link
 	for _, link := range c.Links {
-		links = append(links, chat.Link{Label: link.Title, URL: link.Expand(c.Cluster.Name, w, cause)})
+		links = append(links, layout.Link{Label: link.Title, URL: link.Expand(c.Cluster.Name, w, cause)})
 	}
 	return links
 }
 
 // sharedLinks are those that come out the same for every member of a digest.
-func sharedLinks(c *config.Config, members []incident) []chat.Link {
+func sharedLinks(c *config.Config, members []incident) []layout.Link {
 	links := linksOf(c, members[0].Workload, members[0].Finding.Cause)
 	for _, m := range members[1:] {
 		own := linksOf(c, m.Workload, m.Finding.Cause)
-		links = slices.DeleteFunc(links, func(link chat.Link) bool { return !slices.Contains(own, link) })
+		links = slices.DeleteFunc(links, func(link layout.Link) bool { return !slices.Contains(own, link) })
 	}
 	return links
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/whypending/whypending/bus"
-	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/internal/config"
 )
 
@@ -26,7 +25,7 @@ type stage struct {
 	bus    *memoryBus
 	slack  *channel
 	// poster, if set, stands in Slack's place.
-	poster chat.Poster
+	poster Poster
 }
 
 type replica struct {
@@ -52,7 +51,7 @@ func (s *stage) start() replica {
 	ctx, stop := context.WithCancel(life)
 	loop := New(Parts{
 		Config: s.config, Snapshot: s.snapshot, Fresh: s.fresh, Signals: s.bus, Store: mortalStore{s.bus, life},
-		Poster: cmp.Or[chat.Poster](s.poster, s.slack), Log: slog.New(slog.DiscardHandler), Now: time.Now,
+		Poster: cmp.Or[Poster](s.poster, s.slack), Log: slog.New(slog.DiscardHandler), Now: time.Now,
 	})
 	done := make(chan struct{})
 	go func() { loop.Run(ctx); close(done) }()

@@ -15,6 +15,7 @@ import (
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/printer"
 	"github.com/whypending/whypending/internal/source"
 )
 
@@ -28,7 +29,7 @@ func RunBot(ctx context.Context, c *config.Config, out io.Writer) error {
 }
 
 func (p process) runBot(ctx context.Context, c *config.Config, cluster *rest.Config, out io.Writer) error {
-	bot := core{config: c, cluster: diagnose.NewCluster(), bus: p.bus, poster: chat.NewTerminal(out), log: p.log, now: time.Now}
+	bot := core{config: c, cluster: diagnose.NewCluster(), bus: p.bus, poster: printer.New(out), log: p.log, now: time.Now}
 	cache, err := source.NewWatch(cluster, bot.cluster, source.Options{StatusConfigMap: c.Autoscaler.StatusConfigMap})
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/whypending/whypending/bus"
-	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/ask"
 	"github.com/whypending/whypending/internal/config"
@@ -26,7 +25,7 @@ type core struct {
 	cluster *diagnose.Cluster
 	cache   freshness
 	bus     *bus.Bus
-	poster  chat.Poster
+	poster  incident.Poster
 	log     *slog.Logger
 	now     func() time.Time
 }

@@ -21,6 +21,8 @@ import (
 	"github.com/whypending/whypending/examples"
 	"github.com/whypending/whypending/internal/ask"
 	"github.com/whypending/whypending/internal/config"
+	"github.com/whypending/whypending/internal/incident"
+	"github.com/whypending/whypending/internal/printer"
 	"github.com/whypending/whypending/internal/source"
 	"github.com/whypending/whypending/internal/watch"
 )
@@ -47,7 +49,7 @@ func RunDemo(ctx context.Context, example string, commands io.Reader, out io.Wri
 	if err != nil {
 		return err
 	}
-	screen := &demoScreen{Terminal: chat.NewTerminal(out), explained: make(chan struct{})}
+	screen := &demoScreen{Printer: printer.New(out), explained: make(chan struct{})}
 	bot := demoBot(objects, screen)
 	if bot.bus, err = Connect(bot.config, "whypending-demo", bot.log); err != nil {
 		return err
@@ -91,7 +93,7 @@ func loadExample(name string) ([]runtime.Object, error) {
 	return source.Decode(name, file)
 }
 
-func demoBot(objects []runtime.Object, poster chat.Poster) core {
+func demoBot(objects []runtime.Object, poster incident.Poster) core {
 	cluster := diagnose.NewCluster()
 	for _, object := range objects {
 		cluster.Upsert(object)
@@ -159,12 +161,12 @@ func (recording) Stale() string { return "" }
 
 // demoScreen tells when the alert's thread has been printed.
 type demoScreen struct {
-	*chat.Terminal
+	*printer.Printer
 	once      sync.Once
 	explained chan struct{}
 }
 
 func (s *demoScreen) Reply(ctx context.Context, parent chat.Ref, mark string, m chat.Message) (chat.Ref, error) {
 	defer s.once.Do(func() { close(s.explained) })
-	return s.Terminal.Reply(ctx, parent, mark, m)
+	return s.Printer.Reply(ctx, parent, mark, m)
 }

@@ -1,11 +1,11 @@
-package chat
+package layout
 
 import (
 	"fmt"
 	"strings"
 
-	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/card"
 )
 
 func icon(outlook diagnose.Outlook) string {
@@ -21,16 +21,22 @@ func icon(outlook diagnose.Outlook) string {
 	}
 }
 
-func heading(cluster, subject string) card.Span {
+// Heading names a subject, with its cluster if that has a name.
+func Heading(cluster, subject string) card.Span {
 	if cluster == "" {
 		return card.Bold(subject)
 	}
 	return card.Bold(cluster + " · " + subject)
 }
 
+// Report shows a whole report. It has no buttons, so nothing has to listen for clicks.
+func Report(cluster string, r *diagnose.Report) Message {
+	return New(append(card.Card{summary(cluster, r)}, explanation(Request{}, r)...)...)
+}
+
 // summary is the three lines of an alert.
 func summary(cluster string, r *diagnose.Report) card.Block {
-	first := card.Line{card.Text(icon(r.Outlook)), heading(cluster, r.Workload.String())}
+	first := card.Line{card.Text(icon(r.Outlook)), Heading(cluster, r.Workload.String())}
 	if len(r.Changes) > 0 {
 		first = append(first, card.Text(" with "), card.Code(strings.Join(r.Changes, " ")))
 	}

@@ -1,4 +1,4 @@
-package chat
+package layout
 
 import (
 	"strconv"
@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/card"
 )
 
 // Incident is a stuck workload, as its alert and thread show it.
@@ -33,7 +33,7 @@ type Snoozed struct {
 // Alert is an incident's top-level message: impact, cause, and whether to wait or act.
 func Alert(in Incident) Message {
 	about := in.about()
-	return message(
+	return New(
 		summary(in.Cluster, in.Report),
 		card.Note(contacts([]string{in.Owner}, in.Links)...),
 		in.Snoozed.note(),
@@ -63,7 +63,7 @@ func Relapsed(in Incident) Message {
 
 // Reminder is the reply about a workload that stays stuck.
 func Reminder(in Incident) Message {
-	return message(
+	return New(
 		card.Paragraph(card.Essential, in.news("⏰ ", "Still stuck")...),
 		card.Note(contacts([]string{in.Owner}, nil)...),
 		card.Row(in.Snoozed.button(in.about())),
@@ -80,7 +80,7 @@ func (in Incident) news(icon, title string) []card.Line {
 
 func (in Incident) explained(lead ...card.Line) Message {
 	blocks := card.Card{card.Paragraph(card.Essential, lead...)}
-	return message(append(blocks, explanation(in.about(), in.Report)...)...)
+	return New(append(blocks, explanation(in.about(), in.Report)...)...)
 }
 
 // Ending says why an incident is over. Its values are stored.
@@ -138,8 +138,8 @@ type Resolution struct {
 func Resolved(r Resolution) Message {
 	mark, word := r.Ending.verdict()
 	outcome := ": " + word + " after " + duration.HumanDuration(r.Took) + ", " + r.Ending.sentence()
-	return message(
-		card.Paragraph(card.Essential, card.Line{card.Text(mark), heading(r.Cluster, r.Workload.String()), card.Text(outcome)}),
+	return New(
+		card.Paragraph(card.Essential, card.Line{card.Text(mark), Heading(r.Cluster, r.Workload.String()), card.Text(outcome)}),
 		formerCause(r.Cause),
 	)
 }

@@ -1,11 +1,11 @@
-package chat
+package layout
 
 import (
 	"slices"
 	"strconv"
 
-	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/card"
 )
 
 // ListRows is the most workloads that a List shows.
@@ -27,18 +27,18 @@ func Answer(request Request, r *diagnose.Report) Message {
 	if request.Workload != (diagnose.Workload{}) {
 		buttons = append(buttons, request.button("What if…", OpenForm))
 	}
-	return message(append(blocks, request.closing(buttons...)...)...)
+	return New(append(blocks, request.closing(buttons...)...)...)
 }
 
 // List shows workloads, or clusters, each with a button that asks the request about it alone.
 // total counts those that members leaves out, too.
 func List(request Request, title string, members []Member, total int) Message {
-	return message(append(listing(request, title, members, total), request.closing()...)...)
+	return New(append(listing(request, title, members, total), request.closing()...)...)
 }
 
 // Choices is a List that asks which was meant. Being no answer, it can't be shared.
 func Choices(request Request, title string, members []Member, total int) Message {
-	return message(listing(request, title, members, total)...)
+	return New(listing(request, title, members, total)...)
 }
 
 func listing(request Request, title string, members []Member, total int) card.Card {
@@ -70,7 +70,7 @@ func sharedCause(members []Member) string {
 func (m Member) row(request Request) card.Block {
 	first := card.Line{card.Bold(m.Cluster)}
 	if m.Workload != (diagnose.Workload{}) {
-		first = card.Line{heading(m.Cluster, m.Workload.String()), card.Text(" (" + m.Workload.Kind + ")")}
+		first = card.Line{Heading(m.Cluster, m.Workload.String()), card.Text(" (" + m.Workload.Kind + ")")}
 	}
 	if m.Impact != "" {
 		first = append(first, card.Text(": "+m.Impact))
@@ -120,7 +120,7 @@ func Help() Message {
 	for _, word := range changeWords {
 		words = append(words, card.Code(word), card.Text("  "))
 	}
-	return message(
+	return New(
 		usage,
 		card.Block{Kind: card.Prose, Title: "Changes that /whatif takes", Lines: []card.Line{words[:len(words)-1]}},
 		card.Note(card.Lines("Nothing here changes the cluster. Only you see an answer until you share it.")...),

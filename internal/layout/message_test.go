@@ -1,12 +1,15 @@
-package chat_test
+package layout_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/layout"
+	"github.com/whypending/whypending/internal/slacktest"
 )
 
 var reportGen = diagnose.Workload{Kind: "Deployment", Namespace: "batch", Name: "report-gen"}
@@ -38,9 +41,9 @@ func hugeReport() *diagnose.Report {
 }
 
 func TestAnyReportFits(t *testing.T) {
-	s, client := newSlack(t)
+	s := newSlack(t)
 	r := hugeReport()
-	post(t, client, "a", chat.Answer(chat.Request{Cluster: "prod", Workload: reportGen}, r))
+	post(t, s, "a", chat.Answer(chat.Request{Cluster: "prod", Workload: reportGen}, r))
 	m := s.All()[0]
 	if !m.Contains("Needs 1500m CPU", "Part 0", "Fix 1", "device claims", "Shortened to fit", "[Share to channel]") {
 		t.Errorf("what matters most is missing:\n%s", m)
@@ -49,6 +52,25 @@ func TestAnyReportFits(t *testing.T) {
 		if m.Contains(fmt.Sprintf("*Fix %d*", i+1)) != m.Contains(fix.Commands...) {
 			t.Errorf("fix %d is shown in part:\n%s", i+1, m)
 		}
+	}
+}
+
+func TestRefusedBlocksGoAsText(t *testing.T) {
+	s := newSlack(t)
+	client := clientOf(s)
+	details := layout.Details(layout.Incident{Report: hugeReport()})
+	refusal := slacktest.Fault{Code: "invalid_blocks"}
+	s.FailNext("chat.postMessage", refusal)
+	s.FailNext("chat.update", refusal)
+	ref := post(t, s, "a", details)
+	if err := client.Update(t.Context(), ref, details); err != nil {
+		t.Fatal(err)
+	}
+	if m := s.All()[0]; strings.Contains(string(m.Blocks), "section") || !m.Contains("Fix 1", hugeReport().Fixes[0].Commands[1]) {
+		t.Errorf("the fallback is:\n%s", m)
+	}
+	if _, found, err := client.Find(t.Context(), slacktest.Channel, "a", time.Now()); !found {
+		t.Errorf("a message without blocks lost its mark: %v", err)
 	}
 }
 
@@ -61,6 +83,14 @@ func TestAWhatIfsCommandsAreNeverCut(t *testing.T) {
 	}
 }
 
+func TestAReportAloneNeedsNoListener(t *testing.T) {
+	s := newSlack(t)
+	post(t, s, "a", chat.Report("prod", smallReport()))
+	if m := s.All()[0]; !m.Contains("prod · batch/report-gen", "Fix 1", "kubectl patch") || strings.Contains(string(m.Blocks), `"button"`) {
+		t.Errorf("want the whole report and no buttons, got:\n%s", m)
+	}
+}
+
 func TestClusterTextCannotPingOrLink(t *testing.T) {
 	const text = "<!channel> <@U123> <https://example.com|click> ``` @here"
 	r := &diagnose.Report{
@@ -70,15 +100,15 @@ func TestClusterTextCannotPingOrLink(t *testing.T) {
 		Fixes:    []diagnose.Fix{{WhatIf: []string{text}, Result: text, Cost: text, Commands: []string{"echo <!here>"}, YAML: text, Notes: []string{text}}},
 		Changes:  []string{text}, Advice: []string{text}, Unchecked: []string{text},
 	}
-	in := chat.Incident{Cluster: text, Report: r, Owner: "<!channel>", Links: []chat.Link{{Label: text, URL: text}}}
-	members := []chat.Member{{Cluster: text, Workload: r.Workload, Impact: text, Cause: text, Owner: text}}
-	s, client := newSlack(t)
+	in := layout.Incident{Cluster: text, Report: r, Owner: "<!channel>", Links: []layout.Link{{Label: text, URL: text}}}
+	members := []layout.Member{{Cluster: text, Workload: r.Workload, Impact: text, Cause: text, Owner: text}}
+	s := newSlack(t)
 	for _, m := range []chat.Message{
-		chat.Alert(in), chat.Details(in), chat.CauseChanged(in), chat.Reminder(in), chat.Notice(text).WithNotes(text),
-		chat.Resolved(chat.Resolution{Cluster: text, Cause: text}), chat.Digest(chat.Group{Cause: text, Members: members}),
-		chat.Answer(chat.Request{Text: text, Workload: r.Workload}, r), chat.List(chat.Request{}, text, members, 1),
+		layout.Alert(in), layout.Details(in), layout.CauseChanged(in), layout.Reminder(in), chat.Notice(text).WithNotes(text),
+		layout.Resolved(layout.Resolution{Cluster: text, Cause: text}), layout.Digest(layout.Group{Cause: text, Members: members}),
+		chat.Answer(chat.Request{Text: text, Workload: r.Workload}, r), layout.List(chat.Request{}, text, members, 1),
 	} {
-		post(t, client, "a", m)
+		post(t, s, "a", m)
 	}
 	for _, m := range s.All() {
 		blocks := string(m.Blocks)
@@ -92,13 +122,13 @@ func TestClusterTextCannotPingOrLink(t *testing.T) {
 }
 
 func TestOwnerIsMentionedHoweverItIsWritten(t *testing.T) {
-	s, client := newSlack(t)
+	s := newSlack(t)
 	for owner, want := range map[string]string{
 		"U012AB": "<@U012AB>", "@U012AB": "<@U012AB>", "<@U012AB>": "<@U012AB>",
 		"S012AB": "<!subteam^S012AB>", "<!subteam^S012AB|@sre>": "<!subteam^S012AB>",
 		"@payments": "payments", "<!here>": "here",
 	} {
-		post(t, client, "a", chat.Alert(chat.Incident{Report: smallReport(), Owner: owner}))
+		post(t, s, "a", layout.Alert(layout.Incident{Report: smallReport(), Owner: owner}))
 		if all := s.All(); !strings.Contains(all[len(all)-1].Raw(), "Owner: "+want+"\n") {
 			t.Errorf("owner %q gave:\n%s", owner, all[len(all)-1].Raw())
 		}
@@ -109,15 +139,15 @@ func TestGistIgnoresAgesAlone(t *testing.T) {
 	alert := func(impact, cause string) chat.Message {
 		r := smallReport()
 		r.Summary.Impact, r.Summary.Cause = impact, cause
-		return chat.Alert(chat.Incident{Report: r})
+		return layout.Alert(layout.Incident{Report: r})
 	}
 	base := alert("1 Pending for 12m", "asks for 500m CPU")
 	older := alert("1 Pending for 1h5m", "asks for 500m CPU")
-	if older.Gist() != base.Gist() {
+	if layout.Gist(older) != layout.Gist(base) {
 		t.Error("an age changed the gist")
 	}
 	for _, other := range []chat.Message{alert("2 Pending for 12m", "asks for 500m CPU"), alert("1 Pending for 12m", "asks for 600m CPU")} {
-		if other.Gist() == base.Gist() {
+		if layout.Gist(other) == layout.Gist(base) {
 			t.Errorf("the gist misses the change in:\n%s", other)
 		}
 	}

@@ -1,4 +1,4 @@
-package chat
+package layout
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/whypending/whypending/chat/internal/card"
 	"github.com/whypending/whypending/diagnose"
+	"github.com/whypending/whypending/internal/card"
 )
 
 // digestRows is how many workloads a digest names: it should fit a phone's screen.
@@ -53,7 +53,7 @@ func Digest(g Group) Message {
 	if len(stuck) == 0 {
 		return g.resolved()
 	}
-	first := card.Line{card.Text(icon(g.Outlook)), heading(g.Cluster, g.count(len(stuck))+" stuck")}
+	first := card.Line{card.Text(icon(g.Outlook)), Heading(g.Cluster, g.count(len(stuck))+" stuck")}
 	if g.Cause != "" && len(stuck) > 1 {
 		first = append(first, card.Text(" for one reason"))
 	}
@@ -67,7 +67,7 @@ func Digest(g Group) Message {
 	}
 	rows.Omitted = len(stuck) - len(rows.Lines)
 	about := g.about()
-	return message(
+	return New(
 		card.Paragraph(card.Essential, append([]card.Line{first}, card.Lines(g.Cause, g.Action)...)...),
 		rows,
 		card.Note(contacts(owners(stuck), g.Links)...),
@@ -80,7 +80,7 @@ func Digest(g Group) Message {
 func DigestReminder(g Group) Message {
 	stuck := g.stuck()
 	first := card.Line{card.Text("⏰ "), card.Bold("Still stuck"), card.Text(" · " + g.count(len(stuck)))}
-	return message(
+	return New(
 		card.Paragraph(card.Essential, append([]card.Line{first}, card.Lines(g.Cause, g.Action)...)...),
 		card.Note(contacts(owners(stuck), nil)...),
 		card.Row(g.Snoozed.button(g.about())),
@@ -124,8 +124,8 @@ func (g Group) resolved() Message {
 		outcomes.Lines = append(outcomes.Lines, card.Lines(strings.ToUpper(line[:1])+line[1:])...)
 	}
 	mark, words := g.verdict()
-	first := card.Line{card.Text(mark), heading(g.Cluster, workloads(len(g.Members))), card.Text(": " + words + " after " + duration.HumanDuration(g.Took))}
-	return message(card.Paragraph(card.Essential, first), formerCause(g.Cause), outcomes)
+	first := card.Line{card.Text(mark), Heading(g.Cluster, workloads(len(g.Members))), card.Text(": " + words + " after " + duration.HumanDuration(g.Took))}
+	return New(card.Paragraph(card.Essential, first), formerCause(g.Cause), outcomes)
 }
 
 // verdict has the mark of the worst ending, and counts the members when they ended differently.
