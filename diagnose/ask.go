@@ -29,7 +29,8 @@ func (s *Snapshot) Ask(ctx context.Context, q Question, opts Options) (*Answer, 
 	return s.finish(answer, opts), nil
 }
 
-// Explain reports on one workload. The fix search stops at ctx's deadline and says so.
+// Explain reports on exactly one workload, where Ask searches for what a person typed.
+// The fix search stops at ctx's deadline and says so.
 func (s *Snapshot) Explain(ctx context.Context, w Workload, opts Options) (*Report, error) {
 	subject := workload.Find(s.state, w)
 	if subject == nil || !opts.sees(w.Namespace) {
@@ -95,7 +96,7 @@ func (s *Snapshot) stuckIn(namespace string, opts Options) []Workload {
 // finish makes an answer fit to leave the package.
 func (s *Snapshot) finish(answer *Answer, opts Options) *Answer {
 	redactor := s.redactor(opts)
-	answer.APIVersion = APIVersion
+	answer.APIVersion = apiVersion
 	answer.Reports = slices.DeleteFunc(append([]*Report{}, answer.Reports...), func(r *Report) bool {
 		return r.Workload.Namespace != "" && !opts.sees(r.Workload.Namespace)
 	})

@@ -19,29 +19,27 @@ type (
 	Fix = report.Fix
 	// Blocker is one reason why a node refuses a pod.
 	Blocker = report.Blocker
-	// Code names a reason for a pod to wait.
-	Code = report.Code
 	// Node is one node's verdict.
 	Node = report.Node
 	// ScaleUp is what an autoscaler would do with one group.
 	ScaleUp = report.ScaleUp
-	// Outlook says whether anyone has to do anything.
-	Outlook = report.Outlook
+	// Replicas counts a workload's pods.
+	Replicas = report.Replicas
+	// RequestPart is one source of a pod's requests.
+	RequestPart = report.RequestPart
+	// Preemption says whether evicting lower-priority pods would make room.
+	Preemption = report.Preemption
+	// Candidate is a node that preemption could clear.
+	Candidate = report.Candidate
+	// SchedulerView sets the scheduler's last message against our own tally.
+	SchedulerView = report.SchedulerView
 )
 
-// The outlooks.
-const (
-	Healthy = report.Healthy
-	Wait    = report.Wait
-	Act     = report.Act
-	Unsure  = report.Unsure
-)
-
-// APIVersion is the version of an Answer's JSON form.
-const APIVersion = "whypending/v1"
+const apiVersion = "whypending/v1"
 
 // Answer is the reply to a Question.
 type Answer struct {
+	// APIVersion is "whypending/v1", the version of the JSON form.
 	APIVersion string `json:"apiVersion"`
 	// Reports come worst first.
 	Reports []*Report `json:"reports"`

@@ -48,14 +48,6 @@ func (r reason) changes() bool {
 // backoff is 10 s, and a new node can look closed for a moment.
 const catchUpTime = 20 * time.Second
 
-// Causes that the policy knows.
-const (
-	notStarted diagnose.Code = "NotStarted"
-	preempting diagnose.Code = "Preempting"
-	// fitsButRefused is also how every stuck pod looks just before it is scheduled.
-	fitsButRefused diagnose.Code = "Unexplained"
-)
-
 // observation is a workload as the cache shows it.
 type observation struct {
 	diagnose.Status
@@ -164,7 +156,7 @@ func update(before incident, o observation, now time.Time) (incident, reason) {
 	in.Placed, in.Wanted = o.Running+o.Starting, max(in.Wanted, o.Desired)
 	if found, inDoubt := o.Explain(); found.Cause != "" && !inDoubt {
 		in.Finding, in.Was = found, finding{}
-		if found.Cause == notStarted || found.Cause == preempting {
+		if found.Cause == diagnose.NotStarted || found.Cause == diagnose.Preempting {
 			in.Was = before.blocker()
 		}
 	}

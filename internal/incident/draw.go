@@ -52,7 +52,7 @@ func (c *courier) drawPlain(ctx context.Context, v view) (page, error) {
 		}}, nil
 	}
 	report := c.analyse(ctx, c.Snapshot(), in.Workload, c.Now(), true)
-	if report.Cause == "" || report.Cause == fitsButRefused && in.Finding.Cause != fitsButRefused {
+	if report.Cause == "" || report.Cause == diagnose.Unexplained && in.Finding.Cause != diagnose.Unexplained {
 		return page{}, errRecovered
 	}
 	subject := layout.Incident{

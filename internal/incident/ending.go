@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/layout"
 )
 
@@ -22,7 +23,7 @@ func outcomeOf(in incident, o observation) layout.Ending {
 		return in.Outcome
 	case o.JobFailure == "":
 		return layout.Scheduled
-	case o.JobFailure != batchv1.JobReasonDeadlineExceeded && (boundAtTheEnd(in, o) || in.Finding.Cause == notStarted):
+	case o.JobFailure != batchv1.JobReasonDeadlineExceeded && (boundAtTheEnd(in, o) || in.Finding.Cause == diagnose.NotStarted):
 		return layout.Scheduled // The pods ran, and crashed.
 	}
 	return layout.JobFailed

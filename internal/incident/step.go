@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/whypending/whypending/chat"
+	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/config"
 )
 
@@ -97,7 +98,7 @@ func relapseLasts(c *config.Config, v view, now time.Time) bool {
 func hasNewCause(v view, now time.Time) bool {
 	in := v.members[0]
 	wait := doubled(firstCauseWait, v.Replies-1, lastCauseWait)
-	if in.Finding.Cause == notStarted {
+	if in.Finding.Cause == diagnose.NotStarted {
 		wait = max(wait, startupTime)
 	}
 	return in.Finding.CauseKey != v.Explanation.CauseKey && now.Sub(in.CauseSince) >= wait

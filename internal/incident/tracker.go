@@ -64,8 +64,9 @@ type watched struct {
 	fitsSince time.Time
 }
 
+// inDoubt waits out Unexplained, which is also how every stuck pod looks just before it is scheduled.
 func (w *watched) inDoubt(now time.Time) bool {
-	if w.finding.Cause != fitsButRefused {
+	if w.finding.Cause != diagnose.Unexplained {
 		w.fitsSince = time.Time{}
 		return false
 	}
