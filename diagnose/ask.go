@@ -80,7 +80,10 @@ func (s *Snapshot) explainStuck(ctx context.Context, namespace string, opts Opti
 	if why := s.state.Unreadable("Pod"); why != "" {
 		note += " Not all pods could be read: " + why
 	}
-	answer.Notes = append([]string{note}, s.doubtNamespace(namespace, opts)...)
+	answer.Notes = []string{note}
+	if doubt := s.doubtNamespace(namespace, opts); doubt != "" {
+		answer.Notes, answer.NamespaceDoubt = append(answer.Notes, doubt), doubt
+	}
 	return answer
 }
 
@@ -103,7 +106,9 @@ func (s *Snapshot) finish(answer *Answer, opts Options) *Answer {
 	for _, r := range answer.Reports {
 		redactor.Report(r)
 	}
-	redactor.Lines(answer.Notes)
+	doubt := []string{answer.NamespaceDoubt}
+	redactor.Lines(answer.Notes, doubt)
+	answer.NamespaceDoubt = doubt[0]
 	return answer
 }
 

@@ -45,6 +45,9 @@ type Answer struct {
 	Reports []*Report `json:"reports"`
 	// Notes speak of the answer as a whole, such as "Nothing is Pending in namespace shop."
 	Notes []string `json:"notes,omitempty"`
+	// NamespaceDoubt is set when nothing is Pending in a namespace that doesn't exist. It repeats the
+	// note that says so.
+	NamespaceDoubt string `json:"namespaceDoubt,omitempty"`
 }
 
 // AllNodes gives a row for each node of the report, where its Sections group nodes that fail alike.

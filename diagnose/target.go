@@ -88,16 +88,16 @@ func (s *Snapshot) unknown(target string, reading workload.Target, opts Options)
 }
 
 // doubtNamespace keeps a mistyped namespace from reading as an all-clear.
-func (s *Snapshot) doubtNamespace(namespace string, opts Options) []string {
+func (s *Snapshot) doubtNamespace(namespace string, opts Options) string {
 	var known []string
 	for n := range cluster.Namespaces.All(s.state) {
 		known = append(known, n.Name)
 	}
 	if namespace == "" || len(known) == 0 || slices.Contains(known, namespace) || slices.Contains(s.state.Inhabited(), namespace) {
-		return nil
+		return ""
 	}
 	if near := words.Nearest(namespace, slices.DeleteFunc(known, func(n string) bool { return !opts.sees(n) })); near != "" {
-		return []string{"There is no namespace " + namespace + ". Did you mean " + near + "?"}
+		return "There is no namespace " + namespace + ". Did you mean " + near + "?"
 	}
-	return []string{"There is no namespace " + namespace + "."}
+	return "There is no namespace " + namespace + "."
 }

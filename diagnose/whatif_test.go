@@ -92,6 +92,14 @@ func TestWhatIfOnAHealthyWorkload(t *testing.T) {
 	}
 }
 
+func TestOnlyAWhatIfsCommandsAreAScript(t *testing.T) {
+	for _, s := range askWhatIf(t, healthyShop(), "web", "cpu=500m").Reports[0].Sections {
+		if commands := len(s.Table) > 0 && strings.HasPrefix(s.Table[0], "kubectl "); s.Script != commands {
+			t.Errorf("Script is %t for %q: %q", s.Script, s.Title, s.Table)
+		}
+	}
+}
+
 func TestWhatIfOnAStuckWorkload(t *testing.T) {
 	injected := deployed("web", "cpu=1500m", "a b -")
 	for _, pod := range injected[2:] {

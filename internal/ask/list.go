@@ -24,7 +24,7 @@ func (in inquiry) stuck(ctx context.Context) (reply, error) {
 		if in.visible != nil {
 			place = "what you may see of " + place
 		}
-		return reply{Response: chat.Response{Message: chat.Notice(nothingStuck(in.query, place)).WithNotes(in.doubts(ctx)...), Answered: true}}, nil
+		return reply{Response: chat.Response{Message: chat.Notice(nothingStuck(in.query, place)).WithNotes(in.namespaceDoubt(ctx)), Answered: true}}, nil
 	case 1:
 		in.query.Target = diagnose.TargetOf(stuck[0].Workload)
 		return in.ask(ctx)
@@ -32,16 +32,16 @@ func (in inquiry) stuck(ctx context.Context) (reply, error) {
 	return in.listing(ctx, stuckTitle(len(stuck)), stuck), nil
 }
 
-// doubts are the engine's notes after the first, which only says that nothing is Pending.
-func (in inquiry) doubts(ctx context.Context) []string {
+// namespaceDoubt keeps a mistyped namespace from reading as an all-clear.
+func (in inquiry) namespaceDoubt(ctx context.Context) string {
 	if in.query.Namespace == "" {
-		return nil
+		return ""
 	}
 	answer, err := in.snapshot.Ask(ctx, diagnose.Question{Namespace: in.query.Namespace}, in.options)
-	if err != nil || len(answer.Notes) == 0 {
-		return nil
+	if err != nil {
+		return ""
 	}
-	return answer.Notes[1:]
+	return answer.NamespaceDoubt
 }
 
 // listing analyses only the workloads that a list has room for, and only while time is left.

@@ -77,7 +77,7 @@ func TestRefusedBlocksGoAsText(t *testing.T) {
 func TestAWhatIfsCommandsAreNeverCut(t *testing.T) {
 	r := smallReport()
 	command := "kubectl patch -p '" + strings.Repeat("x", 2000) + "'"
-	r.Sections = []diagnose.Section{{Title: "To apply it", Table: []string{command}}}
+	r.Sections = []diagnose.Section{{Title: "Any title", Table: []string{command}, Script: true}}
 	if shown := chat.Answer(chat.Request{}, r).String(); !strings.Contains(shown, command) {
 		t.Errorf("the command is not whole in:\n%s", shown)
 	}

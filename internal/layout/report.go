@@ -68,16 +68,13 @@ func rankAt(position, few int) card.Rank {
 	return card.Useful
 }
 
-// commandsTitle heads the section whose rows are a what-if's commands, which must not be cut.
-const commandsTitle = "To apply it"
-
 func section(s diagnose.Section, rank card.Rank) card.Card {
 	prose := card.Paragraph(rank, card.Lines(s.Lines...)...)
 	if len(s.Table) == 0 {
 		prose.Title = s.Title
 		return card.Card{prose}
 	}
-	if s.Title == commandsTitle {
+	if s.Script {
 		prose.Rank = card.Important
 		return card.Card{{Kind: card.Script, Rank: card.Important, Title: s.Title, Lines: card.Lines(s.Table...)}, prose}
 	}

@@ -148,5 +148,7 @@ type Section struct {
 	Title string `json:"title"`
 	// Table rows are aligned for a fixed-width font.
 	Table []string `json:"table,omitempty"`
-	Lines []string `json:"lines,omitempty"`
+	// Script says that Table's rows are shell lines, to be shown whole or not at all.
+	Script bool     `json:"script,omitempty"`
+	Lines  []string `json:"lines,omitempty"`
 }

@@ -23,7 +23,7 @@ func WhatIf(ctx context.Context, before change.World, set change.Set, opts Optio
 	if c.outcome.Runs() && !applied.Manual {
 		script := applied.Script(opts.Fix.KubeContext, nil)
 		if len(script.Commands)+len(script.ByHand) > 0 {
-			c.Sections = append(c.Sections, report.Section{Title: "To apply it", Table: script.Commands, Lines: script.ByHand})
+			c.Sections = append(c.Sections, report.Section{Title: "To apply it", Table: script.Commands, Script: true, Lines: script.ByHand})
 		}
 	}
 	return c.Report, nil
