@@ -137,10 +137,10 @@ func TestPoisonIsDroppedAndVersion1Opens(t *testing.T) {
 	raw, err := nats.Connect(s.ClientURL())
 	must(t, err)
 	defer raw.Close()
-	const frozen = `{"version":1,"cluster":"prod","kind":"Snooze","source":"user","time":"2026-01-02T03:04:05Z",
-		"object":{"kind":"Pod","namespace":"shop","name":"a","uid":"u1"},"owner":{"kind":"Job","namespace":"shop","name":"j","uid":"u2"},
-		"user":"U1","until":"2026-01-02T04:04:05Z"}`
-	for _, data := range []string{"", "\xff\x00", "null", "[]", `{"version":1}`, strings.Replace(frozen, ":1,", ":2,", 1), frozen} {
+	sample, err := os.ReadFile("testdata/signal-v1.json")
+	must(t, err)
+	frozen := string(sample)
+	for _, data := range []string{"", "\xff\x00", "null", "[]", `{"version":1}`, strings.Replace(frozen, ": 1,", ": 2,", 1), frozen} {
 		_, err := raw.Request("whypending.signals.prod.Snooze", []byte(data), patience)
 		must(t, err)
 	}

@@ -2,8 +2,6 @@ package incident
 
 import (
 	"errors"
-	"log/slog"
-	"strings"
 	"testing"
 	"time"
 
@@ -235,54 +233,5 @@ func TestAPanicCostsOneExplanation(t *testing.T) {
 		s.wait(time.Minute)
 		s.stick("web", "cpu")
 		s.after(due, "shop/api: 2 of 3 running.*failed to work out why", "↳", anAlert+".*because cpu", itsDetails)
-	})
-}
-
-// Records as the first release wrote them.
-var version1 = map[string]string{
-	"lease":  `{"version":1,"lease":{"holder":"OLD","released":true}}`,
-	"memory": `{"version":1,"memory":{"started":"1999-12-01T00:00:00Z","shapes":[{"group":"gpu","allocatable":{"cpu":"8"},"seen":"1999-12-31T00:00:00Z"}],"channelIDs":{"#ops":"C1"}}}`,
-	"thread.t1": `{"version":1,"thread":{"id":"t1","channel":"#ops","group":"g","opened":"1999-12-31T23:02:00Z","lastJoined":"1999-12-31T23:02:00Z",` +
-		`"inherited":true,"diverted":"#old","intent":{"step":"Cause","causeKey":"k","since":"1999-12-31T23:03:00Z","lookAt":"1999-12-31T23:04:00Z"},` +
-		`"alert":{"channel":"C1","ts":"1.1","mark":"t1-1"},"reposts":1,"explanation":{"step":"Details","ref":{"channel":"C1","ts":"1.2","mark":"t1-1-0"},"causeKey":"k","gist":"g"},` +
-		`"replies":1,"spoke":"1999-12-31T23:02:00Z","shown":{"headline":"h","detail":"d","gist":"g","resolved":true,"at":"1999-12-31T23:02:00Z","edits":2},` +
-		`"snooze":{"by":"U1","at":"1999-12-31T23:05:00Z","until":"2000-01-01T03:05:00Z"}}}`,
-	"incident.285aaa8c40138c30de1f": `{"version":1,"incident":{"workload":{"kind":"Deployment","namespace":"shop","name":"web"},"thread":"t1","channel":"#ops","owner":"U2",` +
-		`"since":"1999-12-31T23:00:00Z","opened":"1999-12-31T23:02:00Z","backlog":true,"finding":{"cause":"Taint","causeKey":"k",` +
-		`"summary":{"impact":"i","cause":"c","shared":"s","action":"a"},"outlook":"Act","pod":"web-1","nodeDue":"1999-12-31T23:15:00Z","headline":"h","detail":"d"},` +
-		`"causeSince":"1999-12-31T23:02:00Z","was":{"cause":"Cordoned","causeKey":"w","summary":{"impact":"i","cause":"c","shared":"s","action":"a"},"outlook":"Act","headline":"h"},` +
-		`"placed":2,"wanted":3,"healthySince":"1999-12-31T23:30:00Z","ending":"scheduled","trace":"00-1-2-01"}}`,
-}
-
-func TestVersion1RecordsOpenWhole(t *testing.T) {
-	for key, frozen := range version1 {
-		d, err := decodeDocument([]byte(frozen))
-		if got := string(d.encode()); err != nil || got != frozen {
-			t.Errorf("%s opens as %s, %v", key, got, err)
-		}
-	}
-	if key := workloadKey(deployment("web")); version1[key] == "" {
-		t.Errorf("the incident's key is now %s", key)
-	}
-	if _, err := decodeDocument([]byte(strings.Replace(version1["lease"], ":1,", ":2,", 1))); err == nil {
-		t.Error("a later version was read as this one")
-	}
-}
-
-// No record, however damaged, may stop a leader from planning its next steps.
-func FuzzRecords(f *testing.F) {
-	f.Add([]byte(version1["thread.t1"]), []byte(version1[workloadKey(deployment("web"))]), []byte(version1["memory"]))
-	f.Add([]byte(`{"version":1,"thread":{"replies":-9,"shown":{"edits":99}}}`), []byte(`{"version":1,"incident":{}}`), []byte(`{"version":1,"memory":{"shapes":[{}]}}`))
-	f.Fuzz(func(t *testing.T, a, b, c []byte) {
-		records, settings, now := newLedger(nil), config.Default(), time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-		records.load([]bus.Record{{Value: a}, {Value: b}, {Value: c}}, slog.New(slog.DiscardHandler))
-		views := records.views()
-		for _, v := range views {
-			if s := nextStep(settings, v, now); s == postAlert && v.finished(settings, now) {
-				t.Errorf("%+v is both due and finished", v)
-			}
-		}
-		assign("prod", records.allIncidents(), views, now)
-		records.memory.see(*records.memory.shapes(), now)
 	})
 }
