@@ -97,11 +97,11 @@ func describeType(name string, typ types.Type) []string {
 		lines = append(lines, name+" struct")
 	case *types.Interface:
 		// One line, since a new method breaks every outside implementation.
-		line := name + " interface"
+		parts := []string{name + " interface"}
 		for method := range shape.Methods() {
-			line += "; " + method.Name() + " " + spell(method.Type())
+			parts = append(parts, method.Name()+" "+spell(method.Type()))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(parts, "; "))
 	default:
 		lines = append(lines, name+" type "+spell(shape))
 	}
