@@ -29,8 +29,8 @@ func (s *Service) route(ctx context.Context, r chat.Request, q query.Query) chat
 	case strings.EqualFold(q.Cluster, s.cluster):
 		return s.askOne(ctx, s.cluster, r).shown()
 	}
-	known, note := s.knownClusters(ctx)
 	if q.Cluster != "" {
+		known, note := s.knownClusters(ctx)
 		if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, q.Cluster) }); i >= 0 {
 			return s.askOne(ctx, known[i], r).shown()
 		}
@@ -38,11 +38,29 @@ func (s *Service) route(ctx context.Context, r chat.Request, q query.Query) chat
 	}
 	routed := s.routedTo(r.Asker)
 	replies := s.askEach(ctx, routed, r)
-	if !slices.ContainsFunc(replies, func(r reply) bool { return !r.Missing }) {
-		others := slices.DeleteFunc(known, func(name string) bool { return slices.Contains(routed, name) })
-		replies = append(replies, s.askEach(ctx, others, r)...)
+	if slices.ContainsFunc(replies, func(r reply) bool { return !r.Missing }) {
+		return merge(r, q, replies).shown()
 	}
-	return merge(r, q, replies).shown(note)
+	others, note := s.askAllBut(ctx, routed, r)
+	return merge(r, q, append(replies, others...)).shown(note)
+}
+
+// askAllBut has this cluster answer while NATS is still listing the others.
+func (s *Service) askAllBut(ctx context.Context, asked []string, r chat.Request) (replies []reply, note string) {
+	var others []reply
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		var known []string
+		known, note = s.knownClusters(ctx)
+		others = s.askEach(ctx, slices.DeleteFunc(known, func(name string) bool { return name == s.cluster || slices.Contains(asked, name) }), r)
+	})
+	if !slices.Contains(asked, s.cluster) {
+		replies = append(replies, s.askOne(ctx, s.cluster, r))
+	}
+	asking.Wait()
+	replies = append(replies, others...)
+	slices.SortFunc(replies, func(a, b reply) int { return strings.Compare(a.cluster, b.cluster) })
+	return replies, note
 }
 
 // knownClusters lists the clusters in order, with a note if some may be missing.

@@ -37,6 +37,9 @@ func printable(s string) string {
 
 func escapeProse(s string) string {
 	s = styleMarks.Replace(slackutilsx.EscapeMessage(printable(s)))
+	if !strings.Contains(s, "_") {
+		return s // The pattern is slow, and each line is escaped several times while a card is fitted.
+	}
 	return openingUnderscore.ReplaceAllString(s, "${1}ˍ")
 }
 
