@@ -136,7 +136,7 @@ func (r *rolloutRun) play() {
 func (r *rolloutRun) try(change *rolloutChange) (claim rolloutClaim, finished bool) {
 	objects := r.objects()
 	report := r.ask(objects, change.words)
-	if i := slices.IndexFunc(report.Sections, func(s diagnose.Section) bool { return s.Title == "To apply it" }); i >= 0 {
+	if i := slices.IndexFunc(report.Sections, func(s diagnose.Section) bool { return s.Script }); i >= 0 {
 		r.Shell(r.t, strings.Join(report.Sections[i].Table, "\n"))
 	} else {
 		if change.uncordon != "" {

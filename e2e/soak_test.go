@@ -36,7 +36,9 @@ func TestSoak(t *testing.T) {
 	for i := range 20 {
 		r.addPool(t, fmt.Sprint("general-", i))
 	}
-	embedded := r.StartService(t, "bot", harness.Env{"WHYPENDING_ALERTS_GRACE": "3s", "WHYPENDING_ALERTS_RELAPSE": "10s"})
+	embedded := r.StartService(t, "bot", harness.Env{
+		"WHYPENDING_ALERTS_GRACE": "3s", "WHYPENDING_ALERTS_RELAPSE": "10s", "WHYPENDING_NATS_STORE_DIR": t.TempDir(),
+	})
 	embedded.WaitReady()
 	bot := r.start(t, "bot")
 	series := slices.Concat(soakFigures("bot", bot), soakFigures("watcher", r.start(t, "watcher")), soakFigures("bot with embedded NATS", embedded))
