@@ -63,7 +63,7 @@ func (s *Service) answer(ctx context.Context, r chat.Request, visible visibility
 
 func (s *Service) inquire(ctx context.Context, r chat.Request, visible visibility) (reply, error) {
 	q, err := parse(r)
-	if err != nil {
+	if err = cmp.Or(err, s.config.OwnsName()); err != nil {
 		return reply{}, err
 	}
 	if namespace := cmp.Or(r.Workload.Namespace, q.Namespace); namespace != "" && !visible.allows(namespace) {

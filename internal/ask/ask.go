@@ -43,6 +43,8 @@ type Config struct {
 	Synced func() bool
 	// Stale says why the cache may be out of date, and is empty when it isn't.
 	Stale func() string
+	// OwnsName fails while another cluster has this one's name.
+	OwnsName func() error
 	// Options gives the engine's options for now; those of Settings when nil.
 	Options   func() diagnose.Options
 	Peers     Peers
@@ -64,6 +66,9 @@ func New(c Config) *Service {
 	}
 	if c.Stale == nil {
 		c.Stale = func() string { return "" }
+	}
+	if c.OwnsName == nil {
+		c.OwnsName = func() error { return nil }
 	}
 	if c.Options == nil {
 		c.Options = func() diagnose.Options { return c.Settings.Options(time.Now()) }

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/whypending/whypending/bus"
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/internal/config"
@@ -199,7 +201,7 @@ func TestNATSOutages(t *testing.T) {
 
 func TestAStalledLeaderStoresNoIntent(t *testing.T) {
 	timeline(t, func(s *stage) {
-		me := newCandidate(s.bus)
+		me := newCandidate(s.bus, func() types.UID { return "" })
 		if won, _, err := me.acquire(t.Context()); !won {
 			t.Fatal(err)
 		}

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/whypending/whypending/bus"
 )
 
@@ -16,28 +18,48 @@ const (
 	leaseTime     = 8 * time.Second
 	renewInterval = 2 * time.Second
 	pollInterval  = 500 * time.Millisecond
+	// namesakeTime outlasts a restart of another cluster's bot. A leader from the wrong cluster
+	// would resolve that one's alerts.
+	namesakeTime = 5 * time.Minute
 )
 
 // lease names the replica that speaks for a cluster. It is stored.
 type lease struct {
 	Holder   string `json:"holder"`
 	Released bool   `json:"released,omitempty"`
+	// Cluster tells apart two clusters that were given one name.
+	Cluster types.UID `json:"cluster,omitempty"`
+}
+
+func (l *lease) foreignTo(cluster types.UID) bool {
+	return l.Cluster != "" && cluster != "" && l.Cluster != cluster
 }
 
 // candidate competes for the lease. A lease has lapsed when its revision has stood still for
 // leaseTime on the candidate's own clock, so the replicas' clocks need not agree.
 type candidate struct {
-	store Store
-	id    string
+	store   Store
+	id      string
+	cluster func() types.UID
 	// holder is the last one known, and revision has been seen since seenAt.
 	holder   string
 	revision uint64
 	seenAt   time.Time
 	// renewedAt is when the last renewal that succeeded was sent.
 	renewedAt atomic.Pointer[time.Time]
+	// namesakeAt is when another cluster was last seen to write the lease.
+	namesakeAt atomic.Pointer[time.Time]
 }
 
-func newCandidate(store Store) *candidate { return &candidate{store: store, id: rand.Text()} }
+func newCandidate(store Store, cluster func() types.UID) *candidate {
+	return &candidate{store: store, id: rand.Text(), cluster: cluster}
+}
+
+// hasNamesake reports whether another cluster is using this one's name.
+func (c *candidate) hasNamesake() bool {
+	at := c.namesakeAt.Load()
+	return at != nil && time.Since(*at) < namesakeTime
+}
 
 // acquire tries once. When it wins, unbroken says that no other replica has led since this one did.
 func (c *candidate) acquire(ctx context.Context) (won, unbroken bool, err error) {
@@ -47,6 +69,7 @@ func (c *candidate) acquire(ctx context.Context) (won, unbroken bool, err error)
 		c.seenAt = time.Time{}
 		return false, false, err
 	}
+	renewed := !c.seenAt.IsZero() && record.Revision > c.revision
 	if c.seenAt.IsZero() || record.Revision != c.revision {
 		c.revision, c.seenAt = record.Revision, time.Now()
 	}
@@ -54,9 +77,13 @@ func (c *candidate) acquire(ctx context.Context) (won, unbroken bool, err error)
 	free := c.holder == ""
 	if d, err := decodeDocument(record.Value); err == nil && d.Lease != nil {
 		c.holder, free = d.Lease.Holder, d.Lease.Released
+		// One that stands still was left by a cluster that has since been rebuilt.
+		if renewed && d.Lease.foreignTo(c.cluster()) {
+			c.namesakeAt.Store(new(c.seenAt))
+		}
 	}
 	unbroken = c.holder == c.id
-	if !free && !unbroken && time.Since(c.seenAt) < leaseTime {
+	if c.hasNamesake() || !free && !unbroken && time.Since(c.seenAt) < leaseTime {
 		return false, false, nil
 	}
 	err = c.put(ctx, false)
@@ -80,7 +107,7 @@ func (c *candidate) hold(ctx context.Context) error {
 func (c *candidate) release(ctx context.Context) error { return c.put(ctx, true) }
 
 func (c *candidate) put(ctx context.Context, released bool) error {
-	value := document{Lease: &lease{Holder: c.id, Released: released}}.encode()
+	value := document{Lease: &lease{Holder: c.id, Released: released, Cluster: c.cluster()}}.encode()
 	sent := time.Now()
 	revision, err := c.store.Put(ctx, bus.Record{Key: leaseKey, Value: value, Revision: c.revision})
 	if err == nil {

@@ -37,18 +37,21 @@ type Parts struct {
 	Config   *config.Config
 	Snapshot func() Snapshot
 	// Fresh returns nil while snapshots can be trusted.
-	Fresh   func() error
-	Signals Signals
-	Store   Store
-	Poster  Poster
-	Log     *slog.Logger
-	Now     func() time.Time
+	Fresh func() error
+	// ClusterUID is empty when it isn't known.
+	ClusterUID func() types.UID
+	Signals    Signals
+	Store      Store
+	Poster     Poster
+	Log        *slog.Logger
+	Now        func() time.Time
 }
 
 // Loop keeps Slack in step with one cluster. Any number may run, and one at a time leads.
 type Loop struct {
 	Parts
 	metrics *metrics
+	me      *candidate
 	shapes  atomic.Pointer[[]diagnose.GroupShape]
 	// leading is the ledger while this replica leads.
 	leading atomic.Pointer[ledger]
@@ -56,7 +59,7 @@ type Loop struct {
 
 // New returns a loop that has not started.
 func New(parts Parts) *Loop {
-	l := &Loop{Parts: parts, metrics: newMetrics()}
+	l := &Loop{Parts: parts, metrics: newMetrics(), me: newCandidate(parts.Store, parts.ClusterUID)}
 	l.shapes.Store(new([]diagnose.GroupShape))
 	return l
 }
@@ -68,6 +71,14 @@ func (l *Loop) Options() diagnose.Options {
 	return options
 }
 
+// OwnsName returns nil unless another cluster on this NATS has the same name, and had it first.
+func (l *Loop) OwnsName() error {
+	if l.me.hasNamesake() {
+		return fmt.Errorf("two clusters on this NATS are named %q, so one of them gets no alerts or answers. Give each its own cluster.name", l.Config.Cluster.Name)
+	}
+	return nil
+}
+
 // staleLimit is how long a leader sits out a stale cache before it lets another replica try.
 const staleLimit = 15 * time.Second
 
@@ -77,7 +88,7 @@ var errStale = errors.New("the cache is stale")
 // Slack that is under way, records it, and hands the lease on.
 func (l *Loop) Run(ctx context.Context) {
 	defer l.observe()()
-	me := newCandidate(l.Store)
+	me := l.me
 	var records *ledger
 	var shapesRead time.Time
 	for wait := time.Duration(0); pause(ctx, wait); wait = pollInterval {

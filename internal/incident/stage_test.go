@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/whypending/whypending/bus"
 	"github.com/whypending/whypending/internal/config"
 )
@@ -26,6 +28,8 @@ type stage struct {
 	slack  *channel
 	// poster, if set, stands in Slack's place.
 	poster Poster
+	// uid is the cluster of the replicas that start next.
+	uid types.UID
 }
 
 type replica struct {
@@ -49,8 +53,10 @@ func timeline(t *testing.T, play func(*stage)) {
 func (s *stage) start() replica {
 	life, kill := context.WithCancel(context.Background())
 	ctx, stop := context.WithCancel(life)
+	uid := s.uid
 	loop := New(Parts{
-		Config: s.config, Snapshot: s.snapshot, Fresh: s.fresh, Signals: s.bus, Store: mortalStore{s.bus, life},
+		ClusterUID: func() types.UID { return uid },
+		Config:     s.config, Snapshot: s.snapshot, Fresh: s.fresh, Signals: s.bus, Store: mortalStore{s.bus, life},
 		Poster: cmp.Or[Poster](s.poster, s.slack), Log: slog.New(slog.DiscardHandler), Now: time.Now,
 	})
 	done := make(chan struct{})

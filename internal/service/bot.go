@@ -46,6 +46,7 @@ func (p process) runBot(ctx context.Context, c *config.Config, cluster *rest.Con
 		p.log.Info("slack.bot_token is not set, so messages are printed here", "grace", c.Alerts.Grace)
 	}
 	loop, answers := bot.assemble()
+	p.http.require("name", func(context.Context) error { return loop.OwnsName() })
 
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(run func(context.Context)) { group.Go(func() error { run(ctx); return nil }) }

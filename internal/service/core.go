@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/whypending/whypending/bus"
 	"github.com/whypending/whypending/diagnose"
 	"github.com/whypending/whypending/internal/ask"
@@ -13,8 +15,9 @@ import (
 	"github.com/whypending/whypending/internal/incident"
 )
 
-// freshness says whether a cluster's model can be trusted.
-type freshness interface {
+// origin says which cluster a model is of, and whether it can be trusted.
+type origin interface {
+	ClusterUID() types.UID
 	Synced() bool
 	Stale() string
 }
@@ -23,7 +26,7 @@ type freshness interface {
 type core struct {
 	config  *config.Config
 	cluster *diagnose.Cluster
-	cache   freshness
+	cache   origin
 	bus     *bus.Bus
 	poster  incident.Poster
 	log     *slog.Logger
@@ -42,12 +45,12 @@ func (c core) fresh() error {
 
 func (c core) assemble() (*incident.Loop, *ask.Service) {
 	loop := incident.New(incident.Parts{
-		Config: c.config, Snapshot: func() incident.Snapshot { return c.cluster.Snapshot() }, Fresh: c.fresh,
+		Config: c.config, Snapshot: func() incident.Snapshot { return c.cluster.Snapshot() }, Fresh: c.fresh, ClusterUID: c.cache.ClusterUID,
 		Signals: c.bus, Store: c.bus.Store(c.config.Cluster.Name), Poster: c.poster, Log: c.log, Now: c.now,
 	})
 	return loop, ask.New(ask.Config{
 		Settings: c.config, Snapshot: c.cluster.Snapshot, Synced: c.cache.Synced, Stale: c.cache.Stale,
-		Options: loop.Options, Peers: c.bus, Incidents: loop,
+		OwnsName: loop.OwnsName, Options: loop.Options, Peers: c.bus, Incidents: loop,
 	})
 }
 

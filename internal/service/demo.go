@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/whypending/whypending/chat"
 	"github.com/whypending/whypending/diagnose"
@@ -156,8 +157,9 @@ func converse(ctx context.Context, answers *ask.Service, commands io.Reader, out
 // recording is a cache that is always up to date.
 type recording struct{}
 
-func (recording) Synced() bool  { return true }
-func (recording) Stale() string { return "" }
+func (recording) ClusterUID() types.UID { return "" }
+func (recording) Synced() bool          { return true }
+func (recording) Stale() string         { return "" }
 
 // demoScreen tells when the alert's thread has been printed.
 type demoScreen struct {

@@ -20,6 +20,7 @@ type Store interface {
 
 // Watch keeps a Store in step with a live cluster.
 type Watch struct {
+	store     *identifying
 	followers []*follower
 	synced    chan struct{}
 
@@ -37,9 +38,9 @@ func NewWatch(config *rest.Config, store Store, o Options) (*Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watch{synced: make(chan struct{}), unlisted: map[*follower]bool{}, behind: map[*follower]error{}}
+	w := &Watch{store: &identifying{Store: store}, synced: make(chan struct{}), unlisted: map[*follower]bool{}, behind: map[*follower]error{}}
 	for _, f := range feeds(o) {
-		follower := &follower{feed: f, client: c, store: store, health: w}
+		follower := &follower{feed: f, client: c, store: w.store, health: w}
 		w.followers = append(w.followers, follower)
 		w.unlisted[follower] = true
 	}
