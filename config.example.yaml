@@ -15,7 +15,7 @@ cluster:
 nats:
   # Servers, with commas between them. Empty: the bot embeds a server and runs the watcher itself.
   url: ""
-  # Where the embedded server keeps incidents. Empty: a temporary folder, lost on exit.
+  # Where the embedded server keeps incidents. Empty: they are lost on exit.
   store_dir: ""
   # Sign in with a .creds file, a user and password, or a token.
   credentials_file: ""

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +28,7 @@ type Config struct {
 	// URL is one server or a comma-separated list, and may hold a user and password or a token.
 	// When it is empty, a server runs inside the process and listens on no port.
 	URL string
-	// StoreDir is where the embedded server keeps its data.
+	// StoreDir is where the embedded server keeps its records. Its signals end with it.
 	StoreDir string
 	// CredentialsFile is a NATS .creds file.
 	CredentialsFile string
@@ -50,6 +51,8 @@ type Bus struct {
 	conn     *nats.Conn
 	js       jetstream.JetStream
 	embedded *embeddedServer
+	// folder is set when the embedded server's records must outlive it.
+	folder *recordFolder
 
 	// buckets is nil until the stream and buckets are known to exist.
 	buckets atomic.Pointer[buckets]
@@ -79,8 +82,9 @@ func Connect(config Config) (*Bus, error) {
 		b.Close()
 		return nil, fmt.Errorf("connect to NATS: %w", withoutURL(err))
 	}
-	if b.embedded != nil {
-		if err := b.restoreRecords(); err != nil {
+	if b.embedded != nil && config.StoreDir != "" {
+		b.folder = &recordFolder{dir: filepath.Join(config.StoreDir, "records")}
+		if err := b.restoreRecords(context.Background()); err != nil {
 			b.Close()
 			return nil, fmt.Errorf("start the embedded NATS server: %w", err)
 		}
@@ -133,9 +137,13 @@ func withoutURL(err error) error {
 }
 
 // Ready returns nil when the server is connected and the stream and buckets exist.
-// It creates those that are missing.
+// It creates those that are missing. It also fails while records can't be saved in StoreDir.
 func (b *Bus) Ready(ctx context.Context) error {
-	return b.call(ctx, func(context.Context, *buckets) error { return nil })
+	err := b.call(ctx, func(context.Context, *buckets) error { return nil })
+	if err == nil && b.folder != nil {
+		return b.folder.fault()
+	}
+	return err
 }
 
 // Close flushes what was sent, disconnects, and stops the embedded server.

@@ -26,7 +26,9 @@ const patience = time.Minute
 
 func connect(t *testing.T, config bus.Config) *bus.Bus {
 	t.Helper()
-	config.Logger = slog.New(slog.DiscardHandler)
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
 	b, err := bus.Connect(config)
 	must(t, err)
 	t.Cleanup(b.Close)

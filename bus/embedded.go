@@ -1,18 +1,15 @@
 package bus
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 type embeddedServer struct {
@@ -20,8 +17,6 @@ type embeddedServer struct {
 	// scratchDir is removed on stop.
 	scratchDir string
 	lock       *flock.Flock
-	recordDir  string
-	recordLock sync.Mutex
 }
 
 func startEmbedded(storeDir string) (*embeddedServer, error) {
@@ -33,7 +28,6 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 		}
 		e.scratchDir = storeDir
 	}
-	e.recordDir = filepath.Join(storeDir, "records")
 	if e.lock, err = lockStore(storeDir); err != nil {
 		return nil, fmt.Errorf("in %s: %w", storeDir, err)
 	}
@@ -60,20 +54,6 @@ func startEmbedded(storeDir string) (*embeddedServer, error) {
 		return nil, fmt.Errorf("in %s: %w", storeDir, err)
 	}
 	return e, nil
-}
-
-func (e *embeddedServer) saving(records jetstream.KeyValue) savedBucket {
-	return savedBucket{KeyValue: records, dir: e.recordDir, mu: &e.recordLock}
-}
-
-// restoreRecords gives the embedded server what an earlier process saved.
-func (b *Bus) restoreRecords() error {
-	ctx := context.Background()
-	current, err := b.provisioned(ctx)
-	if err != nil {
-		return err
-	}
-	return b.embedded.saving(current.records).restore(ctx)
 }
 
 // lockStore keeps two servers from writing the same files.

@@ -2,6 +2,7 @@ package bus_test
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -64,10 +65,38 @@ func TestEmbeddedServerOpensAReleasedFolder(t *testing.T) {
 
 func TestEmbeddedServerReportsARecordThatItCannotSave(t *testing.T) {
 	dir := t.TempDir()
-	store := connect(t, bus.Config{StoreDir: dir}).Store("prod")
-	must(t, os.RemoveAll(filepath.Join(dir, "records")))
-	if _, err := store.Put(t.Context(), bus.Record{Key: "a"}); err == nil || !strings.Contains(err.Error(), dir) {
-		t.Errorf("want an error that names the folder, got %v", err)
+	b := connect(t, bus.Config{StoreDir: dir})
+	obstacle := filepath.Join(dir, "records")
+	must(t, os.WriteFile(obstacle, nil, 0o600))
+	_, putErr := b.Store("prod").Put(t.Context(), bus.Record{Key: "a"})
+	for _, err := range []error{putErr, b.Ready(t.Context())} {
+		if err == nil || !strings.Contains(err.Error(), dir) {
+			t.Errorf("want an error that names the folder, got %v", err)
+		}
+	}
+
+	must(t, os.Remove(obstacle))
+	_, err := b.Store("prod").Put(t.Context(), bus.Record{Key: "b"})
+	must(t, err)
+	must(t, b.Ready(t.Context()))
+}
+
+func TestEmbeddedServerSkipsStrayFiles(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.MkdirAll(filepath.Join(dir, "records", "old.json"), 0o700))
+	files := map[string]string{"prod.lease copy.json": "", "100%.json": "", "dump.json": strings.Repeat("x", 2<<20), "prod.memory.json": "kept"}
+	for name, content := range files {
+		must(t, os.WriteFile(filepath.Join(dir, "records", name), []byte(content), 0o600))
+	}
+	var log strings.Builder
+	b := connect(t, bus.Config{StoreDir: dir, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	if diff := cmp.Diff(map[string]string{"memory": "kept"}, values(t, b.Store("prod"))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	for _, stray := range []string{"old.json", "prod.lease copy.json", "100%.json", "dump.json"} {
+		if !strings.Contains(log.String(), stray) {
+			t.Errorf("the log doesn't name %s:\n%s", stray, &log)
+		}
 	}
 }
 

@@ -51,8 +51,8 @@ func (b *Bus) provision(ctx context.Context) (*buckets, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.embedded != nil {
-		records = b.embedded.saving(records)
+	if b.folder != nil {
+		records = savedBucket{records, b.folder}
 	}
 	clusters, err := b.bucket(ctx, jetstream.KeyValueConfig{Bucket: clusterBucket, MaxBytes: clusterBytes, TTL: 24 * time.Hour})
 	return &buckets{records: records, clusters: clusters}, err

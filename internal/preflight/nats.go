@@ -1,10 +1,12 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -54,7 +56,7 @@ func checkStore(folder string) finding {
 	if folder == "" {
 		return finding{warned, subject, "it keeps nothing across a restart, so open alerts would be posted again", "Set nats.store_dir to a folder that lasts."}
 	}
-	if err := tryWriting(folder); err != nil {
+	if err := cmp.Or(tryWriting(folder), tryWriting(filepath.Join(folder, "records"))); err != nil {
 		return finding{failed, subject, err.Error(), "Set nats.store_dir to a folder that this user may write."}
 	}
 	return finding{result: passed, subject: subject, detail: "it can write to " + folder}

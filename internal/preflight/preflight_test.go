@@ -66,7 +66,7 @@ func TestPermissionsAreGrouped(t *testing.T) {
 
 func TestStoreFolder(t *testing.T) {
 	folder := t.TempDir()
-	file := filepath.Join(folder, "file")
+	file := filepath.Join(folder, "records")
 	if err := os.WriteFile(file, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -75,5 +75,8 @@ func TestStoreFolder(t *testing.T) {
 	}
 	if got := checkStore(file); got.result != failed {
 		t.Errorf("a file: %+v", got)
+	}
+	if got := checkStore(folder); got.result != failed {
+		t.Errorf("a file in place of the records: %+v", got)
 	}
 }
