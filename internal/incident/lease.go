@@ -45,6 +45,8 @@ type candidate struct {
 	holder   string
 	revision uint64
 	seenAt   time.Time
+	// foreign says that the lease is another cluster's, which may be gone for good.
+	foreign bool
 	// renewedAt is when the last renewal that succeeded was sent.
 	renewedAt atomic.Pointer[time.Time]
 	// namesakeAt is when another cluster was last seen to write the lease.
@@ -76,14 +78,14 @@ func (c *candidate) acquire(ctx context.Context) (won, unbroken bool, err error)
 	// With no record, NATS is new or was wiped. The last holder goes first: it remembers the rest.
 	free := c.holder == ""
 	if d, err := decodeDocument(record.Value); err == nil && d.Lease != nil {
-		c.holder, free = d.Lease.Holder, d.Lease.Released
-		// One that stands still was left by a cluster that has since been rebuilt.
-		if renewed && d.Lease.foreignTo(c.cluster()) {
+		c.holder, free, c.foreign = d.Lease.Holder, d.Lease.Released, d.Lease.foreignTo(c.cluster())
+		// One that stands still may have been left by a cluster that has since been rebuilt.
+		if renewed && c.foreign {
 			c.namesakeAt.Store(new(c.seenAt))
 		}
 	}
 	unbroken = c.holder == c.id
-	if c.hasNamesake() || !free && !unbroken && time.Since(c.seenAt) < leaseTime {
+	if c.foreign && time.Since(c.seenAt) < namesakeTime || !free && !unbroken && time.Since(c.seenAt) < leaseTime {
 		return false, false, nil
 	}
 	err = c.put(ctx, false)
@@ -111,7 +113,7 @@ func (c *candidate) put(ctx context.Context, released bool) error {
 	sent := time.Now()
 	revision, err := c.store.Put(ctx, bus.Record{Key: leaseKey, Value: value, Revision: c.revision})
 	if err == nil {
-		c.holder, c.revision = c.id, revision
+		c.holder, c.revision, c.foreign = c.id, revision, false
 		c.renewedAt.Store(&sent)
 	}
 	return err

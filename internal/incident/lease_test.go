@@ -26,23 +26,36 @@ func TestASecondClusterOfTheSameNameNeverLeads(t *testing.T) {
 	})
 }
 
+func TestASecondClusterThatStartsFirstLeavesTheLeaseAlone(t *testing.T) {
+	timeline(t, func(s *stage) {
+		s.uid = "first"
+		s.start().stop()
+		s.uid = "second"
+		second := s.start()
+		s.wait(time.Minute)
+		s.uid = "first"
+		restarted := s.start()
+		s.wait(2 * namesakeTime)
+		if restarted.leading.Load() == nil || second.OwnsName() == nil {
+			t.Errorf("the first cluster says %v, and the second %v", restarted.OwnsName(), second.OwnsName())
+		}
+	})
+}
+
 func TestARebuiltClusterTakesItsNameBack(t *testing.T) {
-	for name, test := range map[string]struct{ overlap, wait time.Duration }{
-		"the old one is gone":         {wait: leaseTime},
-		"the old one ran for a while": {overlap: time.Minute, wait: namesakeTime},
-	} {
+	for name, overlap := range map[string]time.Duration{"the old one is gone": 0, "the old one ran for a while": time.Minute} {
 		t.Run(name, func(t *testing.T) {
 			timeline(t, func(s *stage) {
 				s.uid = "old"
 				old := s.start()
-				if test.overlap == 0 {
+				if overlap == 0 {
 					old.kill()
 				}
 				s.uid = "new"
 				rebuilt := s.start()
-				s.wait(test.overlap)
+				s.wait(overlap)
 				old.kill()
-				s.wait(test.wait + time.Second)
+				s.wait(namesakeTime + time.Second)
 				if err := rebuilt.OwnsName(); err != nil || rebuilt.leading.Load() == nil {
 					t.Errorf("it doesn't lead: %v", err)
 				}

@@ -98,7 +98,11 @@ func (l *Loop) Run(ctx context.Context) {
 		if l.Fresh() != nil {
 			continue
 		}
+		wasForeign := me.foreign
 		won, unbroken, err := me.acquire(ctx)
+		if me.foreign && !wasForeign {
+			l.Log.Warn("another cluster last used this cluster.name; alerts wait until it has been silent for a while", "wait", namesakeTime.String())
+		}
 		if me.holder != me.id || won && !unbroken {
 			records = nil
 		}
