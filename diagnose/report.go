@@ -47,7 +47,7 @@ type Answer struct {
 	Notes []string `json:"notes,omitempty"`
 	// NamespaceDoubt is set when nothing is Pending in a namespace that doesn't exist. It repeats the
 	// note that says so.
-	NamespaceDoubt string `json:"namespaceDoubt,omitempty"`
+	NamespaceDoubt string `json:"-"`
 }
 
 // AllNodes gives a row for each node of the report, where its Sections group nodes that fail alike.
