@@ -19,7 +19,8 @@ type affinityFilter struct {
 	attractsSelf bool
 }
 
-// occupancy lists the pods that a term is about, by their node's domain.
+// occupancy lists the pods that a term is about, by their node's domain. Each list starts with
+// the least key, so that the pod a report names doesn't depend on the order of loading.
 type occupancy struct {
 	*cluster.Term
 	*topology
@@ -41,9 +42,25 @@ func (o *occupancy) note(p *cluster.Pod, node, delta int) {
 	pods := o.pods[domain]
 	if delta > 0 {
 		o.pods[domain] = append(pods, p)
-	} else if i := slices.Index(pods, p); i >= 0 {
-		if o.pods[domain] = slices.Delete(pods, i, i+1); len(pods) == 1 {
-			delete(o.pods, domain)
+		leadWithLeast(o.pods[domain], len(pods))
+		return
+	}
+	switch i := slices.Index(pods, p); {
+	case i < 0:
+	case len(pods) == 1:
+		delete(o.pods, domain)
+	default:
+		if o.pods[domain] = slices.Delete(pods, i, i+1); i == 0 {
+			leadWithLeast(o.pods[domain], 1)
+		}
+	}
+}
+
+// leadWithLeast swaps the first pod with any lesser one from an index on.
+func leadWithLeast(pods []*cluster.Pod, from int) {
+	for i := from; i < len(pods); i++ {
+		if pods[i].Key < pods[0].Key {
+			pods[0], pods[i] = pods[i], pods[0]
 		}
 	}
 }

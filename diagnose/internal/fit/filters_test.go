@@ -132,6 +132,21 @@ func TestBlockersCarryTheirEvidence(t *testing.T) {
 	}
 }
 
+func TestAntiAffinityNamesTheLeastPod(t *testing.T) {
+	var others objects
+	for _, name := range []string{"z", "x", "w", "y"} {
+		others = append(others, build.Pod(name, "", build.Labelled("app=web name="+name), build.On("a")))
+	}
+	state := twoZones(others...)
+	trial := fit.New(state, cluster.NewPod(build.Pod("p", "", build.Avoids("web", "zone"))))
+	for _, name := range []string{"w", "x", "y", "z"} {
+		if got := trial.Blockers(0)[0].Pod; got != "shop/"+name {
+			t.Fatalf("it names %s, want %s", got, name)
+		}
+		trial.Evict(state.Pod("shop", name))
+	}
+}
+
 func twoZones(others ...runtime.Object) *cluster.State {
 	return build.State(append(objects{build.Node("a", "cpu=4", "zone=z1"), build.Node("b", "cpu=4", "zone=z2")}, others...)...)
 }
