@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -238,6 +240,22 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if c, err := load(t, text); err == nil && c.validate() != nil {
 			t.Errorf("loaded settings that are not valid: %+v", c)
+		}
+	})
+}
+
+func FuzzVariable(f *testing.F) {
+	keys := slices.Sorted(maps.Keys(settings(reflect.ValueOf(Default()).Elem(), "")))
+	for i := range keys {
+		for _, text := range []string{"1m", "a, b", "[{channel: a}]", "{cpu: 1}"} {
+			f.Add(uint(i), text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, i uint, text string) {
+		key := keys[i%uint(len(keys))]
+		err := decodeVariable(text, settings(reflect.ValueOf(Default()).Elem(), "")[key], key)
+		if err != nil && !strings.Contains(err.Error(), key) {
+			t.Errorf("the error doesn't name %s: %v", key, err)
 		}
 	})
 }

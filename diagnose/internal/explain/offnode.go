@@ -72,7 +72,7 @@ func (f *Finding) rejected() diagnosis {
 	}
 	quota := f.subject.Namespace + "/" + m[2]
 	d.key, d.shared = quota, "ResourceQuota "+quota+" refuses new pods"
-	if d.cause = fmt.Sprintf("ResourceQuota %s refuses the pod: %s", m[2], words.Quote(m[6])); m[1] == "exceeded" {
+	if d.cause = fmt.Sprintf("ResourceQuota %s refuses the pod: %s", m[2], words.Quote(m[6])); m[1] == "exceeded" && m[3] != "" {
 		d.cause = fmt.Sprintf("ResourceQuota %s refuses the pod: it asks for %s, with %s used of %s", m[2], m[3], m[4], m[5])
 		d.advice = []string{"Raise ResourceQuota " + quota + ", or free some of it in that namespace."}
 	}
