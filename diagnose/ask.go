@@ -106,9 +106,8 @@ func (s *Snapshot) finish(answer *Answer, opts Options) *Answer {
 	for _, r := range answer.Reports {
 		redactor.Report(r)
 	}
-	doubt := []string{answer.NamespaceDoubt}
-	redactor.Lines(answer.Notes, doubt)
-	answer.NamespaceDoubt = doubt[0]
+	redactor.Lines(answer.Notes)
+	redactor.Fields(&answer.NamespaceDoubt)
 	return answer
 }
 

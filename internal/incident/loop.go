@@ -88,7 +88,6 @@ var errStale = errors.New("the cache is stale")
 // Slack that is under way, records it, and hands the lease on.
 func (l *Loop) Run(ctx context.Context) {
 	defer l.observe()()
-	me := l.me
 	var records *ledger
 	var shapesRead time.Time
 	for wait := time.Duration(0); pause(ctx, wait); wait = pollInterval {
@@ -98,16 +97,16 @@ func (l *Loop) Run(ctx context.Context) {
 		if l.Fresh() != nil {
 			continue
 		}
-		wasForeign := me.foreign
-		won, unbroken, err := me.acquire(ctx)
-		if me.foreign && !wasForeign {
+		wasForeign := l.me.foreign
+		won, unbroken, err := l.me.acquire(ctx)
+		if l.me.foreign && !wasForeign {
 			l.Log.Warn("another cluster last used this cluster.name; alerts wait until it has been silent for a while", "wait", namesakeTime.String())
 		}
-		if me.holder != me.id || won && !unbroken {
+		if l.me.holder != l.me.id || won && !unbroken {
 			records = nil
 		}
 		if won {
-			records, err = l.lead(ctx, me, records)
+			records, err = l.lead(ctx, records)
 			if ctx.Err() == nil {
 				l.Log.Warn("stopped leading", "error", err)
 			}
@@ -127,18 +126,18 @@ func (l *Loop) readShapes(ctx context.Context) bool {
 }
 
 // lead runs one term, and returns the ledger for the next with the reason why this one ended.
-func (l *Loop) lead(parent context.Context, me *candidate, records *ledger) (*ledger, error) {
+func (l *Loop) lead(parent context.Context, records *ledger) (*ledger, error) {
 	ctx, end := context.WithCancelCause(parent)
 	// The lease is kept until the last call to Slack has been recorded.
 	holding, letGo := context.WithCancel(context.WithoutCancel(parent))
-	acquired := me.revision
+	acquired := l.me.revision
 	var holder sync.WaitGroup
-	holder.Go(func() { end(me.hold(holding)) })
+	holder.Go(func() { end(l.me.hold(holding)) })
 
 	stored, err := listSince(ctx, l.Store, acquired)
 	if err == nil {
 		if records == nil {
-			records = newLedger(leasedStore{l.Store, me})
+			records = newLedger(leasedStore{l.Store, l.me})
 			records.load(stored, l.Log)
 			if _, prints := l.Poster.(printing); !prints {
 				records.dropPrinted()
@@ -153,7 +152,7 @@ func (l *Loop) lead(parent context.Context, me *candidate, records *ledger) (*le
 	letGo()
 	holder.Wait()
 	if parent.Err() != nil || errors.Is(err, errStale) {
-		if err := me.release(context.WithoutCancel(parent)); err != nil {
+		if err := l.me.release(context.WithoutCancel(parent)); err != nil {
 			l.Log.Warn("could not hand the lease on; it will lapse", "error", err)
 		}
 	}

@@ -76,7 +76,8 @@ func (r *Redactor) text(s string) string {
 	return s
 }
 
-func (r *Redactor) fields(fields ...*string) {
+// Fields redacts in place.
+func (r *Redactor) Fields(fields ...*string) {
 	for _, field := range fields {
 		*field = r.text(*field)
 	}
@@ -104,10 +105,10 @@ func (r *Redactor) Report(out *report.Report) {
 	if r.visible == nil && r.labels == nil {
 		return
 	}
-	r.fields(&out.CauseKey, &out.Summary.Impact, &out.Summary.Cause, &out.Summary.Shared, &out.Summary.Action, &out.Preemption.Reason)
+	r.Fields(&out.CauseKey, &out.Summary.Impact, &out.Summary.Cause, &out.Summary.Shared, &out.Summary.Action, &out.Preemption.Reason)
 	r.Lines(out.Advice, out.Unchecked)
 	if view := out.Scheduler; view != nil {
-		r.fields(&view.Message, &view.Disagreement)
+		r.Fields(&view.Message, &view.Disagreement)
 	}
 	for _, s := range out.Sections {
 		r.Lines(s.Table, s.Lines)
@@ -119,7 +120,7 @@ func (r *Redactor) Report(out *report.Report) {
 		r.Lines(c.Victims)
 	}
 	for i := range out.ScaleUp {
-		r.fields(&out.ScaleUp[i].Reason)
+		r.Fields(&out.ScaleUp[i].Reason)
 		r.blockers(out.ScaleUp[i].Blockers)
 	}
 	// Commands with a hole in them wouldn't work as printed, so such a fix goes whole.
@@ -128,7 +129,7 @@ func (r *Redactor) Report(out *report.Report) {
 	})
 	for i := range out.Fixes {
 		fix := &out.Fixes[i]
-		r.fields(&fix.Result, &fix.Cost)
+		r.Fields(&fix.Result, &fix.Cost)
 		r.Lines(fix.Notes)
 	}
 }
@@ -136,7 +137,7 @@ func (r *Redactor) Report(out *report.Report) {
 func (r *Redactor) blockers(blockers []report.Blocker) {
 	for i := range blockers {
 		b := &blockers[i]
-		if r.fields(&b.Pod, &b.Wants); r.labels != nil && b.Value != "" && (b.Code == report.Taint || r.taints[cluster.Ref{Kind: b.Key, Name: b.Value}]) {
+		if r.Fields(&b.Pod, &b.Wants); r.labels != nil && b.Value != "" && (b.Code == report.Taint || r.taints[cluster.Ref{Kind: b.Key, Name: b.Value}]) {
 			b.Value = Hidden
 		}
 	}
