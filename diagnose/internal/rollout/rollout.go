@@ -28,6 +28,7 @@ func Simulate(ctx context.Context, state *cluster.State, s *workload.Subject, op
 func (sc *scene) play() Result {
 	if sc.Changed || len(sc.old) > 0 {
 		if sc.roll(); !sc.opts.StopAtStall {
+			sc.doubtQuota()
 			sc.describe()
 		}
 	}

@@ -31,6 +31,8 @@ type scene struct {
 	result Result
 	// reasons follow the sentence on the blocker: the controller's rules that make the stall.
 	reasons []string
+	// doubt says why a stall is uncertain, when that is not a matter of order.
+	doubt string
 }
 
 func newScene(ctx context.Context, state *cluster.State, r reading, opts Options) *scene {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (sc *scene) describe() {
 	case r.Verdict == report.Stalls:
 		r.Summary, r.Lines = sc.stallSummary(), append(sc.holdLines(), sc.reasons...)
 		if r.Uncertain && r.Stall.Hold != Unproved && r.Stall.Hold != Gated {
-			r.Lines = append(r.Lines, "It hangs on which pods are removed first and which nodes are picked: other choices finish.")
+			r.Lines = append(r.Lines, cmp.Or(sc.doubt, "It hangs on which pods are removed first and which nodes are picked: other choices finish."))
 		}
 	}
 }

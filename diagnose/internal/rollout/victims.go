@@ -1,0 +1,56 @@
+package rollout
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/whypending/whypending/diagnose/internal/cluster"
+	"github.com/whypending/whypending/diagnose/internal/fit"
+	"github.com/whypending/whypending/diagnose/internal/words"
+)
+
+// doubtQuota unsettles a stall on a quota that preemption may free. No game plays that out, since a
+// victim's own controller races ours for the quota.
+func (sc *scene) doubtQuota() {
+	r := &sc.result
+	if r.Stall == nil || r.Stall.Hold != Quota || r.Uncertain || !sc.opts.Preempt {
+		return
+	}
+	limit, ledger := r.Stall.Limit, sc.ledger()
+	var victims []string
+	for p := range sc.likelyVictims() {
+		for _, line := range ledger.Lines(p) {
+			if line.Quota == limit.Quota && line.Key == limit.Key && line.Each > 0 {
+				limit.Used, victims = limit.Used-line.Each, append(victims, p.Key)
+			}
+		}
+	}
+	if len(victims) == 0 || limit.Room() == 0 || int64(sc.wanted())*limit.Each > limit.Hard {
+		return
+	}
+	slices.Sort(victims)
+	r.Uncertain, sc.doubt = true, "It may finish if preemption evicts "+words.List(victims, namesShown)+", which would free some of the quota."
+}
+
+// likelyVictims lists the pods of this namespace that new pods evict, or that a Pending old one may.
+func (sc *scene) likelyVictims() sets.Set[*cluster.Pod] {
+	victims := sets.New(only(sc.result.Evicted, func(p *cluster.Pod) bool { return p.Namespace == sc.Namespace })...)
+	if sc.result.Stall.OldPending == 0 {
+		return victims
+	}
+	seen := map[*cluster.Spec]bool{}
+	for _, old := range sc.old {
+		if seen[old.Spec] {
+			continue
+		}
+		seen[old.Spec] = true
+		t := fit.New(sc.state, old)
+		for p := range sc.state.PodsIn(sc.Namespace) {
+			if i := t.Index(p.Node); i >= 0 && p.Spec.Priority < old.Spec.Priority && t.MayPreempt() && t.Open(i) {
+				victims.Insert(p)
+			}
+		}
+	}
+	return victims.Delete(sc.Pods...)
+}
