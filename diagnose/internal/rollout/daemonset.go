@@ -91,6 +91,9 @@ func (g *daemonSet) play(urgent, later []post, atOnce int) {
 			g.retire(p.old, p.node)
 			p.old = nil
 		}
+		if p.old == nil {
+			g.race(p.node)
+		}
 		waiting = append(waiting, p)
 	}
 	waiting = g.serve(waiting)

@@ -55,6 +55,9 @@ func (d *deployment) roomHolds(p *probe) bool {
 			contending, each = contending+rs.pending, max(each, d.sc.displaces(rs.model))
 		}
 	}
+	if max(each, rivalLoss) >= uncountable {
+		return false
+	}
 	started, olds := d.started(), d.oldCount()
 	enough := d.replicas + rivalLoss + min(contending*each, len(p.all)*maxPodsPerNode)
 	// room[k] is how many new pods the nodes are sure to hold once k old ones have left them.
@@ -81,8 +84,6 @@ func (d *deployment) roomHolds(p *probe) bool {
 	}
 	return p.liftedHold(d.mostAtStall(), rivalLoss+contending*each)
 }
-
-const maxPodsPerNode = 1000
 
 // waves lists the bound old pods in groups: each has left altogether before the next begins to.
 func (d *deployment) waves() [][]*cluster.Pod {

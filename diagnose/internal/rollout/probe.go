@@ -40,7 +40,7 @@ func (sc *scene) probe(r relaxation) *probe {
 // place on each node that has no old pod. Large clusters need no more.
 func (p *probe) cautious() *probe {
 	p.shunned, p.perNode, p.evicts = map[int]bool{}, 1, false
-	for _, old := range only(p.sc.old, isBound) {
+	for _, old := range p.sc.leaving() {
 		p.shunned[p.trial.Index(old.Node)] = true
 	}
 	return p

@@ -24,7 +24,7 @@ type rival struct {
 
 // rivals finds the unschedulable pods of other workloads that would fit where an old pod leaves.
 func (sc *scene) rivals() []*rival {
-	leaving := only(sc.old, isBound)
+	leaving := sc.leaving()
 	if len(leaving) == 0 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (sc *scene) rivals() []*rival {
 		if !slices.ContainsFunc(vacated, func(n *cluster.Node) bool { return holds(n, p, nil) > 0 }) {
 			continue
 		}
-		if r := sc.rivalFor(p, waiting, leaving, vacated); r != nil {
+		if r := sc.rivalFor(p, waiting, vacated); r != nil {
 			rivals = append(rivals, r)
 		}
 		if considered++; considered == rivalsConsidered || len(rivals) == rivalsKept {
@@ -77,15 +77,16 @@ func neverPreempts(p *cluster.Pod) bool {
 	return policy != nil && *policy == corev1.PreemptNever
 }
 
-func (sc *scene) rivalFor(p *cluster.Pod, waiting int, leaving []*cluster.Pod, vacated []*cluster.Node) *rival {
-	c := &contender{pod: p, trial: sc.trial(p)}
+func (sc *scene) rivalFor(p *cluster.Pod, waiting int, vacated []*cluster.Node) *rival {
+	c := &contender{pod: p, trial: sc.trialToday(p)}
 	var shut []int
 	for _, n := range vacated {
 		if i := c.trial.Index(n.Name); !c.trial.Fits(i) {
 			shut = append(shut, i)
 		}
 	}
-	defer vacate(c.trial, leaving)()
+	c.trial.Evict(sc.gone...)
+	defer vacate(c.trial, only(sc.old, isBound))()
 	room := 0
 	for _, i := range shut {
 		if c.trial.Fits(i) {

@@ -77,11 +77,22 @@ func (sc *scene) replica(i int) *cluster.Pod {
 // wanted is how many replicas the rollout must end with.
 func (sc *scene) wanted() int { return min(sc.Desired, workload.MaxReplicas) }
 
-// trial starts one for any pod, without the pods that are gone or the room kept for our own.
-func (sc *scene) trial(p *cluster.Pod) *fit.Trial {
+// leaving lists the pods whose room comes free, before the game or in it.
+func (sc *scene) leaving() []*cluster.Pod {
+	return only(slices.Concat(sc.old, sc.gone), func(p *cluster.Pod) bool { return isBound(p) && sc.state.Node(p.Node) != nil })
+}
+
+// trialToday starts one for any pod, without the room kept for our own.
+func (sc *scene) trialToday(p *cluster.Pod) *fit.Trial {
 	t := fit.New(sc.state, p)
-	t.Evict(sc.gone...)
 	t.Evict(only(sc.Pods, isUnbound)...)
+	return t
+}
+
+// trial is trialToday without the pods that are gone.
+func (sc *scene) trial(p *cluster.Pod) *fit.Trial {
+	t := sc.trialToday(p)
+	t.Evict(sc.gone...)
 	return t
 }
 

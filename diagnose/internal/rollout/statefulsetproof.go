@@ -25,6 +25,9 @@ func (g *statefulSet) proved() (completes, untroubled bool) {
 			loss += g.sc.displaces(s.old)
 		}
 	}
+	if loss >= uncountable {
+		return false, false
+	}
 	for _, r := range g.sc.traits.relaxations(g.sc.Model) {
 		p := g.sc.probe(r)
 		if len(all) > 1 && p.wide() || slices.ContainsFunc(all, func(h *home) bool { return !g.homeHolds(p, h, h.nodes, turns, loss) }) {
