@@ -34,6 +34,8 @@ type Owner struct {
 	// Revision is a Deployment's or ReplicaSet's revision, a StatefulSet's update revision,
 	// or a DaemonSet's template generation.
 	Revision string
+	// Updated counts a DaemonSet's pods of its present template. It is 0 while its status lags.
+	Updated int
 	// ClaimTemplates and FirstOrdinal are a StatefulSet's.
 	ClaimTemplates []*corev1.PersistentVolumeClaim
 	FirstOrdinal   int
@@ -159,6 +161,9 @@ func daemonSetOwner(ds *appsv1.DaemonSet) *Owner {
 		MaxUnavailable: ptr.Deref(rolling.MaxUnavailable, intstr.FromInt32(1)), MaxSurge: ptr.Deref(rolling.MaxSurge, intstr.FromInt32(0)),
 	}
 	o.Revision = ds.Annotations[appsv1.DeprecatedTemplateGeneration]
+	if ds.Status.ObservedGeneration == ds.Generation {
+		o.Updated = int(ds.Status.UpdatedNumberScheduled)
+	}
 	return o
 }
 

@@ -25,3 +25,22 @@ func TestDaemonSet(t *testing.T) {
 			cluster: []objects{nodes("cpu=4"), daemonSet(web("cpu=1"), "a", "updateStrategy: {type: OnDelete}")}},
 	})
 }
+
+func TestDaemonSetRolledBack(t *testing.T) {
+	made := func(generation, hash string) build.Option {
+		return build.Labelled("app=web pod-template-generation=" + generation + " controller-revision-hash=" + hash)
+	}
+	third := func(status string, first, second build.Option) []objects {
+		list := edited(edited(daemonSet(web("cpu=1"), "ab", ""), 0, first), 1, second)
+		build.From(list[0], `{metadata: {generation: 3, annotations: {deprecated.daemonset.template.generation: "3"}}, status: {`+status+"}}")
+		return []objects{nodes("cpu=1", "cpu=1"), list}
+	}
+	kept := made("1", "x")
+	check(t, []example{
+		{name: "the status vouches for the pods", cluster: third("observedGeneration: 3, updatedNumberScheduled: 2", kept, kept), want: nothing},
+		{name: "a new pod has their hash", cluster: third("", kept, made("3", "x")), want: nothing},
+		{name: "a new pod has another", cluster: third("", kept, made("3", "y")), want: completes},
+		{name: "the status lags", cluster: third("observedGeneration: 2, updatedNumberScheduled: 2", kept, kept), want: completes},
+		{name: "the status counts none", cluster: third("observedGeneration: 3", kept, kept), want: completes},
+	})
+}

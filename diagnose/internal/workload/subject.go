@@ -3,9 +3,6 @@ package workload
 import (
 	"cmp"
 	"slices"
-	"strconv"
-
-	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
@@ -59,7 +56,7 @@ func Count(state *cluster.State, w report.Workload) *Subject {
 	s.Desired = len(s.Live())
 	if s.Owner != nil {
 		s.Strategy = s.Owner.Strategy
-		s.current = revisionTest(state, s.Owner)
+		s.current = revisionTest(state, s.Owner, s.Pods)
 	}
 	if wanted, known := wantedBy(w, f); known {
 		s.Desired = wanted
@@ -110,33 +107,6 @@ func distinctPlaces(pods []*cluster.Pod) int {
 		places[cmp.Or(p.Pin, p.Name)] = true
 	}
 	return len(places)
-}
-
-func revisionTest(state *cluster.State, owner *cluster.Owner) func(*cluster.Pod) bool {
-	byLabel := func(key string) func(*cluster.Pod) bool {
-		return func(p *cluster.Pod) bool {
-			revision, labelled := p.Labels.Lookup(key)
-			return !labelled || owner.Revision == "" || revision == owner.Revision
-		}
-	}
-	switch owner.Kind {
-	case "StatefulSet":
-		return byLabel(appsv1.ControllerRevisionHashLabelKey)
-	case "DaemonSet":
-		return byLabel("pod-template-generation")
-	case "Deployment":
-		if sets := slices.Collect(state.Children(owner.Namespace, owner.Ref)); len(sets) > 0 {
-			latest := slices.MaxFunc(sets, byRevision)
-			return func(p *cluster.Pod) bool { return p.Owner == latest.Ref || state.Owner(p.Namespace, p.Owner) == nil }
-		}
-	}
-	return func(*cluster.Pod) bool { return true }
-}
-
-func byRevision(a, b *cluster.Owner) int {
-	x, _ := strconv.Atoi(a.Revision) // A missing revision is the oldest.
-	y, _ := strconv.Atoi(b.Revision)
-	return cmp.Or(cmp.Compare(x, y), a.Created.Compare(b.Created))
 }
 
 // moreTelling prefers a pod that is not gated, then one of the latest template, then the longest
