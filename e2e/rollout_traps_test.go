@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/whypending/whypending/e2e/harness"
@@ -22,6 +24,27 @@ var rolloutTraps = map[string]func(*rolloutRun){
 		r.create()
 		r.expect(new(rolloutChange).resize(900), claimStalls, false)
 		r.expect(new(rolloutChange).recreate().scale(2), claimStalls, false)
+	},
+	"rollback-with-no-new-pod": func(r *rolloutRun) {
+		r.workload.quota = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("3")}
+		r.create()
+		r.expect(new(rolloutChange).resize(900), claimStalls, false)
+		r.expect(new(rolloutChange).resize(1000), claimMayStall, true)
+	},
+	"recreate-with-a-rival": func(r *rolloutRun) {
+		r.rivals = append(r.rivals, r.pod("rival", 3000, ""))
+		r.create()
+		if claim, _ := r.try(new(rolloutChange).recreate().resize(400)); claim != claimMayStall {
+			r.t.Errorf("we said %q", claim)
+		}
+	},
+	"daemonset-short-of-quota": func(r *rolloutRun) {
+		r.workload = rolloutWorkload{kind: rolloutDaemonSet, replicas: 2, millicores: 1000, unavailable: intstr.FromInt32(2)}
+		r.workload.quota = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("100"), corev1.ResourceRequestsCPU: resource.MustParse("1500m")}
+		r.nodes = append(r.nodes, harness.Node(r.namespace+"-2", "3", "16Gi", map[string]string{rolloutFence: r.namespace}))
+		r.create()
+		r.expect(new(rolloutChange).resize(700), claimStalls, false)
+		r.expect(new(rolloutChange).resize(500), claimCompletes, true)
 	},
 	"rollback": func(r *rolloutRun) {
 		r.create()

@@ -19,6 +19,8 @@ type daemonSet struct {
 	stall  Stall
 	// failed lists the nodes that got no new pod, and outrun those where that hangs on a race with a rival.
 	failed, outrun []int
+	// jammed is set when old pods stay because another can't be created.
+	jammed bool
 }
 
 // post is a node that needs a new pod.
@@ -85,26 +87,21 @@ func byPin(pods []*cluster.Pod) map[string]*cluster.Pod {
 }
 
 func (g *daemonSet) play(urgent, later []post, atOnce int) {
-	var waiting []post
+	var waiting, held []post
 	for _, p := range urgent {
-		if p.old != nil && !p.old.Ready {
-			g.retire(p.old, p.node)
-			p.old = nil
+		if p.old != nil {
+			held = append(held, p)
+			continue
 		}
-		if p.old == nil {
-			g.race(p.node)
-		}
+		g.race(p.node)
 		waiting = append(waiting, p)
 	}
-	waiting = g.serve(waiting)
-	for len(later) > 0 && g.ctx.Err() == nil && g.occupying(waiting) < atOnce {
-		if g.uncreated(waiting) {
-			waiting = g.serve(append(waiting, later[0]))
-		} else {
-			waiting = append(waiting, g.serve(later[:1])...)
-		}
-		later = later[1:]
+	if waiting = g.serve(waiting); jams(waiting) {
+		later = append(later, held...)
+	} else {
+		waiting, later = g.update(append(waiting, held...), later, atOnce)
 	}
+	g.jammed = jams(waiting) && len(later) > 0
 	g.stall.OldRunning = len(later)
 	for _, p := range waiting {
 		if g.failed = append(g.failed, p.node); p.old != nil {
@@ -119,6 +116,36 @@ func (g *daemonSet) play(urgent, later []post, atOnce int) {
 		g.stall.Hold = Quota
 		_, g.stall.Limit = g.ledger.Room(g.sc.Model)
 	}
+}
+
+// update replaces old pods for as long as the controller would, and returns the nodes that are left.
+func (g *daemonSet) update(waiting, later []post, atOnce int) (stillWaiting, stillLater []post) {
+	for i := range waiting {
+		if p := &waiting[i]; p.old != nil && !p.old.Ready {
+			g.retire(p.old, p.node)
+			p.old = nil
+			g.race(p.node)
+		}
+	}
+	// Only the first batch is sure to go together: later ones hang on when pods become ready.
+	batch := atOnce - g.occupying(waiting)
+	for waiting = g.serve(waiting); len(later) > 0 && g.ctx.Err() == nil && g.occupying(waiting) < atOnce; later = later[1:] {
+		if batch--; batch < 0 && jams(waiting) {
+			break
+		}
+		if g.uncreated(waiting) {
+			waiting = g.serve(append(waiting, later[0]))
+		} else {
+			waiting = append(waiting, g.serve(later[:1])...)
+		}
+	}
+	return waiting, later
+}
+
+// jams reports whether a node with no pod is refused one. The controller then gives up before it
+// comes to its update, so no old pod goes.
+func jams(waiting []post) bool {
+	return slices.ContainsFunc(waiting, func(p post) bool { return p.old == nil && !p.exists })
 }
 
 // uncreated reports whether a quota holds back a pod, which it may admit once another old pod has gone.
@@ -223,6 +250,9 @@ func (g *daemonSet) reasons() []string {
 	var lines []string
 	if more := len(g.failed) - 1; more > 0 && g.stall.Hold == NoNode {
 		lines = append(lines, "Nor does it fit "+words.Count(more, "other node")+".")
+	}
+	if g.jammed {
+		return append(lines, "A DaemonSet replaces no old pod while it can't create one.")
 	}
 	if g.stall.SelfBlocked {
 		return append(lines, "It blocks itself: "+g.stall.held()+", and with maxSurge the old pod stays until the new one is ready.")

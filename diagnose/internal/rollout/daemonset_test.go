@@ -10,6 +10,9 @@ import (
 func TestDaemonSet(t *testing.T) {
 	uneven := []objects{nodes("cpu=4", "cpu=1500m"), daemonSet(web("cpu=1"), "ab", "")}
 	ported := []objects{nodes("cpu=4", "cpu=4"), daemonSet(web("cpu=1", hostPort), "ab", "")}
+	shortOfQuota := func(options ...build.Option) []objects {
+		return []objects{nodes("cpu=2", "cpu=2", "cpu=2"), quota("requests.cpu=2700m"), edited(daemonSet(web("cpu=1"), "ab", ""), 0, options...)}
+	}
 	check(t, []example{
 		{name: "replaces in place", cluster: uneven, whatIf: "cpu=1500m", want: completes, says: says("at least 1 of 2")},
 		{name: "one node is too small", cluster: uneven, whatIf: "cpu=2", want: stalls, says: says("doesn't fit b")},
@@ -17,6 +20,10 @@ func TestDaemonSet(t *testing.T) {
 		{name: "a surge with room", cluster: uneven, whatIf: "cpu=500m maxSurge=1", want: completes, says: says("never drops")},
 		{name: "a surge meets its own port", cluster: ported, whatIf: "cpu=500m maxSurge=1", want: stalls, says: says("host port 80")},
 		{name: "a surge meets its quota", cluster: append(uneven, quota("pods=2")), whatIf: "cpu=500m maxSurge=1", want: stalls, says: says("quota team")},
+		{name: "a refused pod stops the update", cluster: shortOfQuota(), whatIf: "cpu=800m maxUnavailable=2", want: stalls,
+			says: says("2 old pods running", "replaces no old pod")},
+		{name: "even of pods that are not ready", cluster: shortOfQuota(unready), whatIf: "cpu=800m", want: stalls},
+		{name: "unless it fits the quota at once", cluster: shortOfQuota(), whatIf: "cpu=700m", want: completes},
 		{name: "a rival can take the freed room", whatIf: "cpu=900m", want: mayStall, says: says("shop/rival"),
 			cluster: []objects{nodes("cpu=1", "cpu=1"), daemonSet(web("cpu=1"), "ab", ""), {build.Pod("rival", "cpu=1", refused)}}},
 		{name: "preemption", whatIf: "cpu=2", opts: rollout.Options{Preempt: true}, want: completes, says: says("evict shop/batch"),

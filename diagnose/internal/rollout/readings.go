@@ -2,6 +2,7 @@ package rollout
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 	"github.com/whypending/whypending/diagnose/internal/report"
@@ -50,11 +51,23 @@ func (sc *scene) lookalike() *cluster.Pod {
 		if sc.OwnerKind() == "DaemonSet" {
 			model = workload.Unpinned(p, sc.Owner)
 		}
-		if sc.Retemplated(model).Model.Spec == sc.Model.Spec {
+		if undefaulted(sc.Retemplated(model).Model) == undefaulted(sc.Model) {
 			return p
 		}
 	}
 	return nil
+}
+
+// undefaulted evens out what the API server fills in, which a Model lacks while no pod is made of it.
+func undefaulted(p *cluster.Pod) *cluster.Spec {
+	return p.Edited(func(spec *corev1.PodSpec) {
+		if spec.Priority = &p.Spec.Priority; !neverPreempts(p) {
+			spec.PreemptionPolicy = nil
+		}
+		for i := range spec.Tolerations {
+			spec.Tolerations[i].TolerationSeconds = nil
+		}
+	}).Spec
 }
 
 // isCurrent reports whether a pod, or a ReplicaSet's template, is of the revision that is rolled out.
