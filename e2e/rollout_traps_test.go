@@ -31,6 +31,16 @@ var rolloutTraps = map[string]func(*rolloutRun){
 		r.expect(new(rolloutChange).resize(900), claimStalls, false)
 		r.expect(new(rolloutChange).resize(1000), claimMayStall, true)
 	},
+	"daemonset-rollback": func(r *rolloutRun) {
+		r.workload.kind, r.workload.replicas = rolloutDaemonSet, 1
+		r.workload.quota = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1")}
+		r.create()
+		r.expect(new(rolloutChange).resize(900), claimStalls, false)
+		r.expect(new(rolloutChange).resize(1000), claimMayStall, true)
+		if rollout := r.ask(r.objects(), nil).Rollout; rollout != "" {
+			r.t.Errorf("its pod is current, and we said %q", rollout)
+		}
+	},
 	"recreate-with-a-rival": func(r *rolloutRun) {
 		r.rivals = append(r.rivals, r.pod("rival", 3000, ""))
 		r.create()

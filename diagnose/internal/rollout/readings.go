@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"cmp"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -58,12 +60,13 @@ func (sc *scene) lookalike() *cluster.Pod {
 	return nil
 }
 
-// undefaulted evens out what the API server fills in, which a Model lacks while no pod is made of it.
+// undefaulted evens out what a controller and the API server fill in, which a Model lacks while no pod is made of it.
 func undefaulted(p *cluster.Pod) *cluster.Spec {
 	return p.Edited(func(spec *corev1.PodSpec) {
 		if spec.Priority = &p.Spec.Priority; !neverPreempts(p) {
 			spec.PreemptionPolicy = nil
 		}
+		spec.Affinity = cmp.Or(spec.Affinity, &corev1.Affinity{})
 		for i := range spec.Tolerations {
 			spec.Tolerations[i].TolerationSeconds = nil
 		}
