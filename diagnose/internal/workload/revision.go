@@ -2,10 +2,13 @@ package workload
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 )
@@ -45,24 +48,42 @@ func byRevision(a, b *cluster.Owner) int {
 }
 
 // daemonSetHash finds the present template's hash, or returns "". A rollback starts a new generation
-// and keeps the pods with that hash. Until a pod is made, only the status's count shows which they are.
+// and keeps the pods with that hash. Until a pod is made, only their looks and the status's count
+// show which they are.
 func daemonSetHash(owner *cluster.Owner, pods []*cluster.Pod) string {
-	counts := map[string]int{}
+	if i := slices.IndexFunc(pods, func(p *cluster.Pod) bool { return p.Labels.Get(templateGeneration) == owner.Revision }); i >= 0 {
+		return pods[i].Labels.Get(revisionHash)
+	}
+	if owner.Updated == 0 {
+		return ""
+	}
+	byHash := map[string][]*cluster.Pod{}
 	for _, p := range pods {
-		if p.Labels.Get(templateGeneration) == owner.Revision {
-			return p.Labels.Get(revisionHash)
-		}
-		counts[p.Labels.Get(revisionHash)]++
+		hash := p.Labels.Get(revisionHash)
+		byHash[hash] = append(byHash[hash], p)
 	}
-	found := ""
-	for hash, count := range counts {
-		if count != owner.Updated {
-			continue
-		}
-		if found != "" {
-			return ""
-		}
-		found = hash
+	// The status leaves out pods on nodes that the DaemonSet no longer selects, so there may be more.
+	maps.DeleteFunc(byHash, func(_ string, made []*cluster.Pod) bool {
+		return len(made) < owner.Updated || !resembles(made[0], owner.Template)
+	})
+	if len(byHash) > 1 {
+		maps.DeleteFunc(byHash, func(_ string, made []*cluster.Pod) bool { return len(made) != owner.Updated })
 	}
-	return found
+	if hashes := slices.Collect(maps.Keys(byHash)); len(hashes) == 1 {
+		return hashes[0]
+	}
+	return ""
+}
+
+// resembles reports whether a pod has a template's images, resources and node selector. Admission may add to each.
+func resembles(p, template *cluster.Pod) bool {
+	made, wanted := p.Spec.Decode(), template.Spec.Decode()
+	for _, w := range wanted.Containers {
+		if !slices.ContainsFunc(made.Containers, func(c corev1.Container) bool {
+			return c.Name == w.Name && c.Image == w.Image && equality.Semantic.DeepDerivative(w.Resources, c.Resources)
+		}) {
+			return false
+		}
+	}
+	return equality.Semantic.DeepDerivative(wanted.NodeSelector, made.NodeSelector)
 }
