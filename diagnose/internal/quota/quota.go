@@ -98,6 +98,16 @@ func (l *Ledger) Lines(p *cluster.Pod) []Line {
 	return lines
 }
 
+// Share is how much of a line's limit a pod takes.
+func (l *Ledger) Share(p *cluster.Pod, of Line) int64 {
+	for i := range l.limits {
+		if l.limits[i].quota.Name == of.Quota && l.limits[i].key == of.Key {
+			return l.line(i, p).Each
+		}
+	}
+	return 0
+}
+
 // Room counts the further pods like p that would be admitted, and gives the limit that is tightest.
 func (l *Ledger) Room(p *cluster.Pod) (room int, tightest Line) {
 	room = Unlimited

@@ -20,10 +20,8 @@ func (sc *scene) doubtQuota() {
 	limit, ledger := r.Stall.Limit, sc.ledger()
 	var victims []string
 	for p := range sc.likelyVictims() {
-		for _, line := range ledger.Lines(p) {
-			if line.Quota == limit.Quota && line.Key == limit.Key && line.Each > 0 {
-				limit.Used, victims = limit.Used-line.Each, append(victims, p.Key)
-			}
+		if share := ledger.Share(p, limit); share > 0 {
+			limit.Used, victims = limit.Used-share, append(victims, p.Key)
 		}
 	}
 	if len(victims) == 0 || limit.Room() == 0 || int64(sc.wanted())*limit.Each > limit.Hard {
@@ -46,8 +44,16 @@ func (sc *scene) likelyVictims() sets.Set[*cluster.Pod] {
 		}
 		seen[old.Spec] = true
 		t := fit.New(sc.state, old)
+		takes := map[int]bool{}
 		for p := range sc.state.PodsIn(sc.Namespace) {
-			if i := t.Index(p.Node); i >= 0 && p.Spec.Priority < old.Spec.Priority && t.MayPreempt() && t.Open(i) {
+			i := t.Index(p.Node)
+			if i < 0 || p.Spec.Priority >= old.Spec.Priority || !t.MayPreempt() {
+				continue
+			}
+			if _, tried := takes[i]; !tried {
+				takes[i] = t.Fits(i) || len(t.PreemptOn(i).Victims) > 0 // One that fits now may not once new pods are there.
+			}
+			if takes[i] {
 				victims.Insert(p)
 			}
 		}

@@ -25,6 +25,9 @@ func TestPreemptionMayFreeAQuota(t *testing.T) {
 		{name: "nor an equal", cluster: oldWaits("requests.cpu=3", batch("batch", build.Priority(10))), whatIf: "cpu=300m", opts: preempt, want: stalls},
 		{name: "nor another namespace's", cluster: oldWaits("requests.cpu=2", batch("other/batch")), whatIf: "cpu=300m", opts: preempt, want: stalls},
 		{name: "nor if it frees too little", cluster: oldWaits("requests.cpu=3", batch("batch")), whatIf: "cpu=1100m", opts: preempt, want: stalls},
+		{name: "nor one whose room is too little", whatIf: "cpu=300m", opts: preempt, want: stalls, cluster: []objects{
+			nodes("cpu=1", "cpu=500m"), quota("requests.cpu=2500m"), deployment(urgent, "a-", rolling("1", "0")), {build.Pod("batch", "cpu=500m", build.On("b"))},
+		}},
 		{name: "a new pod's victim", cluster: newEvicts("requests.cpu=2500m", batch("batch")), whatIf: "replicas=2 cpu=400m", opts: preempt, want: mayStall, says: frees},
 		{name: "but not in another namespace", cluster: newEvicts("requests.cpu=1500m", batch("other/batch")), whatIf: "replicas=2 cpu=400m", opts: preempt, want: stalls},
 	})
