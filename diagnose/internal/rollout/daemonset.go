@@ -9,7 +9,7 @@ import (
 )
 
 // daemonSet needs no search. Each pod has one node, so the rollout completes only if every node
-// takes its pod; the order decides no more than how far a stalled one gets.
+// takes its pod. The order matters only to a quota, and the worst is played.
 type daemonSet struct {
 	*board
 	sc *scene
@@ -51,6 +51,7 @@ func (sc *scene) rollDaemonSet() {
 		atOnce = max(scaled(sc.Strategy.MaxUnavailable, nodes, true), 1)
 		sc.result.MinAvailable = min(sc.result.MinAvailable, max(nodes-atOnce, sc.result.MinAvailable-len(later)))
 	}
+	g.worstFirst(later)
 	g.play(urgent, later, atOnce)
 	g.conclude()
 }
@@ -88,6 +89,7 @@ func byPin(pods []*cluster.Pod) map[string]*cluster.Pod {
 
 func (g *daemonSet) play(urgent, later []post, atOnce int) {
 	var waiting, held []post
+	turns := later
 	for _, p := range urgent {
 		if p.old != nil {
 			held = append(held, p)
@@ -115,16 +117,15 @@ func (g *daemonSet) play(urgent, later []post, atOnce int) {
 	if g.uncreated(waiting) {
 		g.stall.Hold = Quota
 		_, g.stall.Limit = g.ledger.Room(g.sc.Model)
+		g.doubtOrder(turns, waiting, later)
 	}
 }
 
 // update replaces old pods for as long as the controller would, and returns the nodes that are left.
 func (g *daemonSet) update(waiting, later []post, atOnce int) (stillWaiting, stillLater []post) {
 	for i := range waiting {
-		if p := &waiting[i]; p.old != nil && !p.old.Ready {
-			g.retire(p.old, p.node)
-			p.old = nil
-			g.race(p.node)
+		if p := &waiting[i]; g.yields(*p) {
+			g.clear(p)
 		}
 	}
 	// Only the first batch is sure to go together: later ones hang on when pods become ready.
@@ -165,13 +166,14 @@ func (g *daemonSet) occupying(waiting []post) int {
 func (g *daemonSet) serve(posts []post) (waiting []post) {
 	for _, p := range slices.Backward(posts) {
 		if p.old != nil && !g.surges {
-			g.retire(p.old, p.node)
-			p.old = nil
-			g.race(p.node)
+			g.clear(&p)
 		}
 		if !p.exists && g.admits(g.sc.Model) {
 			g.charge(g.sc.Model)
 			p.exists = true
+		}
+		if g.yields(p) {
+			g.clear(&p)
 		}
 		if !p.exists || !g.place(p.node) {
 			waiting = append(waiting, p)
@@ -180,6 +182,18 @@ func (g *daemonSet) serve(posts []post) (waiting []post) {
 		}
 	}
 	return waiting
+}
+
+// yields reports whether an old pod goes out of turn, for not being ready. A surge first makes the new one.
+func (g *daemonSet) yields(p post) bool {
+	return p.old != nil && !p.old.Ready && (p.exists || !g.surges)
+}
+
+// clear takes a node's old pod away before its new one has the node.
+func (g *daemonSet) clear(p *post) {
+	g.retire(p.old, p.node)
+	p.old = nil
+	g.race(p.node)
 }
 
 func (g *daemonSet) place(i int) bool {

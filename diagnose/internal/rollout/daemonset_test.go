@@ -1,7 +1,10 @@
 package rollout_test
 
 import (
+	"fmt"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/whypending/whypending/diagnose/internal/build"
 	"github.com/whypending/whypending/diagnose/internal/rollout"
@@ -50,4 +53,48 @@ func TestDaemonSetRolledBack(t *testing.T) {
 		{name: "the status lags", cluster: third("observedGeneration: 2, updatedNumberScheduled: 2", kept, kept), want: completes},
 		{name: "the status counts none", cluster: third("observedGeneration: 3", kept, kept), want: completes},
 	})
+}
+
+func TestDaemonSetSurgeKeepsAnUnreadyPodUntilItsSuccessorExists(t *testing.T) {
+	under := func(hard string) []objects {
+		return []objects{nodes("cpu=1"), quota(hard), edited(daemonSet(web("cpu=1"), "a", ""), 0, unready)}
+	}
+	check(t, []example{
+		{name: "which a quota can forbid", cluster: under("pods=1"), whatIf: "cpu=800m maxSurge=1", want: stalls, says: says("quota team")},
+		{name: "and no longer", cluster: under("pods=2"), whatIf: "cpu=800m maxSurge=1", want: completes},
+		{name: "unlike an update in place", cluster: under("pods=1"), whatIf: "cpu=800m", want: completes},
+	})
+}
+
+func TestDaemonSetUnderAQuotaInAnyOrder(t *testing.T) {
+	var examples []example
+	for small := range 3 {
+		shrunk := func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests = build.Resources("cpu=200m") }
+		under := func(hard, whatIf string, want verdict, parts ...string) example {
+			cluster := []objects{nodes("cpu=2", "cpu=2", "cpu=2"), quota(hard), edited(daemonSet(web("cpu=1"), "abc", ""), small, shrunk)}
+			return example{name: fmt.Sprint(hard, " ", whatIf, " ", small), cluster: cluster, whatIf: whatIf, want: want, says: parts}
+		}
+		examples = append(examples,
+			under("requests.cpu=2200m", "cpu=700m", mayStall, "larger old pods go first"),
+			under("requests.cpu=2200m", "cpu=800m", stalls),
+			under("requests.cpu=2700m", "cpu=700m", completes))
+	}
+	check(t, examples)
+}
+
+func TestDaemonSetRollbackIsNotGuessedFromACountAlone(t *testing.T) {
+	made := func(generation, hash string) build.Option {
+		return build.Labelled("app=web pod-template-generation=" + generation + " controller-revision-hash=" + hash)
+	}
+	large := func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests = build.Resources("cpu=3") }
+	list := daemonSet(web("cpu=1"), "abc", "")
+	edited(edited(edited(list, 0, made("1", "x")), 1, made("1", "x")), 2, made("2", "y"), large)
+	build.From(list[0], `{metadata: {generation: 3, annotations: {deprecated.daemonset.template.generation: "3"}},
+		status: {observedGeneration: 3, updatedNumberScheduled: 1}}`)
+	s := example{cluster: []objects{nodes("cpu=4", "cpu=4", "cpu=4"), list}}.world(t).Subject
+	for _, p := range s.Pods {
+		if want := p.Name != "web-2"; s.IsCurrent(p) != want {
+			t.Errorf("%s is current: %t, want %t", p.Name, !want, want)
+		}
+	}
 }
