@@ -44,6 +44,9 @@ type Pod struct {
 // Planned is part of the name of a replica that doesn't exist yet. No real name can hold it.
 const Planned = "-(new)-"
 
+// StandIn follows a real pod's name in that of a copy which only a simulation places.
+const StandIn = "-(copy)-"
+
 // Claim is a PersistentVolumeClaim that a pod mounts.
 type Claim struct {
 	Name string

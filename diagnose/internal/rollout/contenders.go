@@ -69,33 +69,6 @@ func holds(n *cluster.Node, p, leaving *cluster.Pod) float64 {
 	return least
 }
 
-const (
-	maxPodsPerNode = 1000
-	// uncountable is a loss that no room makes up for, so that only a search can decide.
-	uncountable = 1 << 16
-)
-
-// displaces bounds how many places for new pods are lost when one other pod takes a node. That
-// can be more than there are replicas, as a probe counts spare places too.
-func (sc *scene) displaces(other *cluster.Pod) int {
-	keys := repulsion(sc.state, sc.Model, other)
-	clashes := len(keys) > 0 || len(other.Spec.Ports) > 0 && len(sc.Model.Spec.Ports) > 0
-	own := repulsion(sc.state, sc.Model, sc.Model)
-	switch {
-	case slices.ContainsFunc(keys, func(key string) bool { return !isHostname(key) && !slices.Contains(own, key) }):
-		return uncountable
-	case sc.traits.onePerNode:
-		return 1
-	case clashes:
-		return uncountable
-	}
-	var most int64
-	for name, want := range sc.Model.Spec.Requests.All() {
-		most = max(most, (other.Spec.Requests.Get(name)+want-1)/want)
-	}
-	return int(min(most, maxPodsPerNode))
-}
-
 // spots yields the nodes that accept one of the contender's pods now.
 func (c *contender) spots(b *board, p *cluster.Pod) iter.Seq[int] {
 	return func(yield func(int) bool) {

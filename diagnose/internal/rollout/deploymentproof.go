@@ -16,7 +16,7 @@ func (d *deployment) proved() (completes, untroubled bool) {
 		return false, false
 	}
 	for _, r := range relaxations {
-		if d.ample(d.sc.probe(r).cautious()) {
+		if d.ample(d.sc.probe(r).cautious()) && !d.sc.mayBeShutOut() {
 			return true, true
 		}
 		d.findContenders()
@@ -38,28 +38,28 @@ func (d *deployment) mostAtStall() int {
 
 // ample reports that all the new pods fit beside the old ones, wherever the Pending old ones go.
 func (d *deployment) ample(p *probe) bool {
-	loss := 0
+	pending := 0
 	for _, rs := range d.sets {
-		loss += rs.pending
+		pending += rs.pending
 	}
-	enough := d.replicas - d.started() + loss
-	return (loss == 0 || !p.wide()) && p.fill(p.all, enough) == enough && p.liftedHold(d.mostAtStall(), loss)
+	enough := d.replicas - d.started() + pending
+	return (pending == 0 || !p.wide()) && p.fill(p.all, enough) == enough && p.liftedHold(d.mostAtStall(), pending)
 }
 
 // roomHolds checks each count of ready new pods: with the old pods that the controller then keeps,
 // chosen as badly as can be, there must be room for one more.
 func (d *deployment) roomHolds(p *probe) bool {
-	contending, each, rivalLoss := 0, 0, d.sc.rivalLoss(d.rivals)
+	contending, olders, rivals := 0, toll{}, d.sc.rivalLoss(d.rivals)
 	for _, rs := range d.sets {
 		if rs.contender != nil {
-			contending, each = contending+rs.pending, max(each, d.sc.displaces(rs.model))
+			contending, olders = contending+rs.pending, olders.or(d.sc.tollOf(rs.contender))
 		}
 	}
-	if max(each, rivalLoss) >= uncountable {
+	if olders.sweeping || rivals.sweeping {
 		return false
 	}
-	started, olds := d.started(), d.oldCount()
-	enough := d.replicas + rivalLoss + min(contending*each, len(p.all)*maxPodsPerNode)
+	started, olds, spoilt := d.started(), d.oldCount(), rivals.places+olders.of(contending)
+	enough := d.replicas + spoilt
 	// room[k] is how many new pods the nodes are sure to hold once k old ones have left them.
 	room := []int{started + p.fill(p.all, enough-started)}
 	for _, wave := range d.waves() {
@@ -77,12 +77,12 @@ func (d *deployment) roomHolds(p *probe) bool {
 		// Past len(room) kept pods, one more contender only ever takes room.
 		most := min(contending, left)
 		for bound := max(min(left-len(room), most), 0); bound <= most; bound++ {
-			if room[max(len(room)-1-(left-bound), 0)]-bound*each-rivalLoss <= ready {
+			if room[max(len(room)-1-(left-bound), 0)]-olders.of(bound)-rivals.places <= ready {
 				return false
 			}
 		}
 	}
-	return p.liftedHold(d.mostAtStall(), rivalLoss+contending*each)
+	return p.liftedHold(d.mostAtStall(), spoilt)
 }
 
 // waves lists the bound old pods in groups: each has left altogether before the next begins to.

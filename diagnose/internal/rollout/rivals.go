@@ -3,6 +3,7 @@ package rollout
 import (
 	"iter"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,6 +23,11 @@ type rival struct {
 	waiting int
 }
 
+// sibling is a contender's, but is not taken for one of our replicas.
+func (r *rival) sibling(number int) *cluster.Pod {
+	return r.pod.Sibling(r.pod.Name + cluster.StandIn + strconv.Itoa(number))
+}
+
 // rivals finds the unschedulable pods of other workloads that would fit where an old pod leaves.
 func (sc *scene) rivals() []*rival {
 	leaving := sc.leaving()
@@ -35,10 +41,13 @@ func (sc *scene) rivals() []*rival {
 		if vacated == nil {
 			vacated = nodesWithout(sc.state, leaving)
 		}
-		if !slices.ContainsFunc(vacated, func(n *cluster.Node) bool { return holds(n, p, nil) > 0 }) {
+		opened := vacated
+		if sc.repelsWidely(p) {
+			opened = sc.state.Nodes() // An old pod's leaving opens its whole domain.
+		} else if !slices.ContainsFunc(vacated, func(n *cluster.Node) bool { return holds(n, p, nil) > 0 }) {
 			continue
 		}
-		if r := sc.rivalFor(p, waiting, vacated); r != nil {
+		if r := sc.rivalFor(p, waiting, opened); r != nil {
 			rivals = append(rivals, r)
 		}
 		if considered++; considered == rivalsConsidered || len(rivals) == rivalsKept {
@@ -77,10 +86,10 @@ func neverPreempts(p *cluster.Pod) bool {
 	return policy != nil && *policy == corev1.PreemptNever
 }
 
-func (sc *scene) rivalFor(p *cluster.Pod, waiting int, vacated []*cluster.Node) *rival {
+func (sc *scene) rivalFor(p *cluster.Pod, waiting int, opened []*cluster.Node) *rival {
 	c := &contender{pod: p, trial: sc.trialToday(p)}
 	var shut []int
-	for _, n := range vacated {
+	for _, n := range opened {
 		if i := c.trial.Index(n.Name); !c.trial.Fits(i) {
 			shut = append(shut, i)
 		}
@@ -114,12 +123,29 @@ func nodesWithout(state *cluster.State, pods []*cluster.Pod) []*cluster.Node {
 }
 
 // rivalLoss bounds how many new pods lose their place to rivals.
-func (sc *scene) rivalLoss(rivals []*rival) int {
-	loss := 0
+func (sc *scene) rivalLoss(rivals []*rival) (l loss) {
 	for _, r := range rivals {
-		loss += r.waiting * sc.displaces(r.pod)
+		l.add(sc.tollOf(r.contender), r.waiting)
 	}
-	return loss
+	return l
+}
+
+// mayBeShutOut reports whether another workload's Pending pod, given a freed node, could close others too.
+func (sc *scene) mayBeShutOut() bool {
+	if len(sc.leaving()) == 0 {
+		return false
+	}
+	for p := range sc.otherWaiting() {
+		if sc.repelsWidely(p) {
+			return true
+		}
+	}
+	return false
+}
+
+// repelsWidely reports whether a pod and ours keep apart over more than a node.
+func (sc *scene) repelsWidely(p *cluster.Pod) bool {
+	return slices.ContainsFunc(repulsion(sc.state, sc.Model, p), func(key string) bool { return !isHostname(key) })
 }
 
 // rivalMoves yields each way for a rival to take a node.

@@ -40,3 +40,43 @@ func TestSpareRoomIsNoProofAgainstARivalThatTakesItAll(t *testing.T) {
 		{name: "unless there is another node", cluster: against(nodes("cpu=4", "cpu=1"), "cpu=4"), whatIf: "cpu=500m", want: completes},
 	})
 }
+
+func TestARivalCanCloseNodesThatItNeverUses(t *testing.T) {
+	zoned := func(second string) []objects {
+		return []objects{
+			{build.Node("a", "cpu=2 memory=8Gi", "zone=x pool=big"), build.Node("b", "cpu=1 memory=8Gi", "zone="+second)},
+			deployment(web("cpu=1500m"), "a", "strategy: {type: Recreate}"),
+			{build.Pod("rival", "cpu=1500m", refused, build.Avoids("web", "zone"))},
+		}
+	}
+	check(t, []example{
+		{name: "in its zone", cluster: zoned("x"), whatIf: "cpu=500m", want: mayStall, says: says("shop/rival repels")},
+		{name: "but not in another", cluster: zoned("y"), whatIf: "cpu=500m", want: completes},
+		{name: "from a node that had no old pod", whatIf: "cpu=500m", want: mayStall, says: says("shop/rival repels"), cluster: []objects{
+			{build.Node("a", "cpu=1 memory=8Gi", "zone=x"), build.Node("b", "cpu=2 memory=8Gi", "zone=x")},
+			deployment(web("cpu=1"), "a", "strategy: {type: Recreate}"), {build.Pod("rival", "cpu=1500m", refused, build.Avoids("web", "zone"))},
+		}},
+	})
+}
+
+func TestARivalTakesNoMoreThanItsNodesHold(t *testing.T) {
+	// So many nodes leave too many orders to try, so only a count can tell.
+	crowded := func(strategy, rival string, options ...build.Option) []objects {
+		list := objects{build.Node("a", "cpu=4 memory=64Gi", "pool=big")}
+		for _, name := range places("bcdefghijklm") {
+			list = append(list, build.Node(name, "cpu=500m memory=1Gi", ""))
+		}
+		return []objects{
+			list, deployment(web("cpu=100m memory=16Mi"), "aabbccddeeffgghhiijjkkllmm", strategy),
+			{build.Pod("rival", rival, append(options, refused)...)},
+		}
+	}
+	const recreate = "strategy: {type: Recreate}"
+	apart := build.Avoids("web", corev1.LabelHostname)
+	check(t, []example{
+		{name: "however large, Recreate", cluster: crowded(recreate, "memory=64Gi"), whatIf: "cpu=120m", want: completes},
+		{name: "however large, rolling", cluster: crowded(rolling("0", "1"), "memory=64Gi"), whatIf: "cpu=120m", want: completes},
+		{name: "or if it repels", cluster: crowded(recreate, "cpu=1", apart), whatIf: "cpu=120m", want: completes},
+		{name: "but it does take that", cluster: crowded(recreate, "memory=64Gi"), whatIf: "cpu=170m", want: mayStall},
+	})
+}

@@ -27,6 +27,8 @@ type scene struct {
 	traits                   traits
 	boards                   map[*cluster.Spec]*board
 	replicas                 []*cluster.Pod
+	// vacated has, by name, the nodes of the workload's pods as they would be without them.
+	vacated map[string]*cluster.Node
 
 	result Result
 	// reasons follow the sentence on the blocker: the controller's rules that make the stall.
@@ -78,8 +80,11 @@ func (sc *scene) replica(i int) *cluster.Pod {
 func (sc *scene) wanted() int { return min(sc.Desired, workload.MaxReplicas) }
 
 // leaving lists the pods whose room comes free, before the game or in it.
-func (sc *scene) leaving() []*cluster.Pod {
-	return only(slices.Concat(sc.old, sc.gone), func(p *cluster.Pod) bool { return isBound(p) && sc.state.Node(p.Node) != nil })
+func (sc *scene) leaving() []*cluster.Pod { return sc.placed(slices.Concat(sc.old, sc.gone)) }
+
+// placed keeps the pods that are on a node which still exists.
+func (sc *scene) placed(pods []*cluster.Pod) []*cluster.Pod {
+	return only(pods, func(p *cluster.Pod) bool { return isBound(p) && sc.state.Node(p.Node) != nil })
 }
 
 // trialToday starts one for any pod, without the room kept for our own.

@@ -19,25 +19,25 @@ func (g *statefulSet) proved() (completes, untroubled bool) {
 			listed[h], all = true, append(all, h)
 		}
 	}
-	loss := g.sc.rivalLoss(g.rivals)
+	lost := g.sc.rivalLoss(g.rivals)
 	for _, s := range g.slots {
 		if s.contender != nil {
-			loss += g.sc.displaces(s.old)
+			lost.add(g.sc.tollOf(s.contender), 1)
 		}
 	}
-	if loss >= uncountable {
+	if lost.sweeping {
 		return false, false
 	}
 	for _, r := range g.sc.traits.relaxations(g.sc.Model) {
 		p := g.sc.probe(r)
-		if len(all) > 1 && p.wide() || slices.ContainsFunc(all, func(h *home) bool { return !g.homeHolds(p, h, h.nodes, turns, loss) }) {
+		if len(all) > 1 && p.wide() || slices.ContainsFunc(all, func(h *home) bool { return !g.homeHolds(p, h, h.nodes, turns, lost.places) }) {
 			continue
 		}
 		unpinned := len(all) == 1 && len(all[0].nodes) == len(p.all)
-		if r.lifted == nil && len(g.sc.traits.together) == 0 || unpinned && p.liftedHold(len(g.slots)-1+len(g.condemned), loss) {
+		if r.lifted == nil && len(g.sc.traits.together) == 0 || unpinned && p.liftedHold(len(g.slots)-1+len(g.condemned), lost.places) {
 			return true, false
 		}
-		if r.lifted != nil && loss == 0 && g.domainsHold(p, all, turns) {
+		if r.lifted != nil && lost.places == 0 && g.domainsHold(p, all, turns) {
 			g.homes.domain = r.lifted.key
 			break
 		}

@@ -66,7 +66,8 @@ func Pod(key string) string {
 	if strings.Contains(key, cluster.Planned) {
 		return "another replica"
 	}
-	return key
+	original, _, _ := strings.Cut(key, cluster.StandIn)
+	return original
 }
 
 // Within names a topology domain, as in "on this node" or "in zone=a".
