@@ -130,6 +130,9 @@ func (b *board) echo(p *cluster.Pod, i int, arrives bool) {
 	hash := maphash.Comparable(hashSeed, seat{p.Spec, p.Requests, p.Owner, p.Ready, p.Annotations.Get(deletionCost), i})
 	if b.work += shiftWork; !arrives {
 		b.refusals[i], hash = untried, -hash
+		if b.local && len(wideRepulsion(b.trial.State(), b.trial.Pod(), p)) > 0 {
+			clear(b.refusals) // It had closed other nodes too.
+		}
 	}
 	b.hash += hash
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // daemonSet needs no search. Each pod has one node, so the rollout completes only if every node
-// takes its pod. The order matters only to a quota, and the worst is played.
+// takes its pod. The order matters only to a quota.
 type daemonSet struct {
 	*board
 	sc *scene
@@ -17,10 +17,14 @@ type daemonSet struct {
 	surges bool
 	rivals []*rival
 	stall  Stall
-	// failed lists the nodes that got no new pod, and outrun those where that hangs on a race with a rival.
-	failed, outrun []int
+	// failed lists the nodes that got no new pod.
+	failed []int
+	// outrun is a rival that can take a node before its new pod does.
+	outrun *cluster.Pod
 	// jammed is set when old pods stay because another can't be created.
 	jammed bool
+	// available is the fewest ready pods on the way, without a surge.
+	available int
 }
 
 // post is a node that needs a new pod.
@@ -44,16 +48,22 @@ func (sc *scene) rollDaemonSet() {
 		return
 	}
 	sc.traits = traitsOf(sc)
-	g := &daemonSet{board: sc.board(sc.Model), sc: sc, rivals: sc.rivals()}
+	rivals := sc.rivals()
+	sc.playOrders(func(o order) *daemonSet { return sc.playDaemonSet(rivals, o) }).conclude()
+}
+
+func (sc *scene) playDaemonSet(rivals []*rival, o order) *daemonSet {
+	g := &daemonSet{board: sc.board(sc.Model), sc: sc, rivals: rivals}
 	urgent, later, nodes := g.posts()
 	atOnce := scaled(sc.Strategy.MaxSurge, nodes, true)
 	if g.surges = atOnce > 0; !g.surges {
 		atOnce = max(scaled(sc.Strategy.MaxUnavailable, nodes, true), 1)
-		sc.result.MinAvailable = min(sc.result.MinAvailable, max(nodes-atOnce, sc.result.MinAvailable-len(later)))
+		g.available = max(nodes-atOnce, sc.result.MinAvailable-len(later))
 	}
-	g.worstFirst(later)
+	o.arrange(later)
+	order(func(a, b *cluster.Pod) int { return o(b, a) }).arrange(urgent) // They are served from the end.
 	g.play(urgent, later, atOnce)
-	g.conclude()
+	return g
 }
 
 // posts lists the nodes that lack a ready pod, which are served at once, and those that wait their turn.
@@ -89,7 +99,6 @@ func byPin(pods []*cluster.Pod) map[string]*cluster.Pod {
 
 func (g *daemonSet) play(urgent, later []post, atOnce int) {
 	var waiting, held []post
-	turns := later
 	for _, p := range urgent {
 		if p.old != nil {
 			held = append(held, p)
@@ -117,7 +126,6 @@ func (g *daemonSet) play(urgent, later []post, atOnce int) {
 	if g.uncreated(waiting) {
 		g.stall.Hold = Quota
 		_, g.stall.Limit = g.ledger.Room(g.sc.Model)
-		g.doubtOrder(turns, waiting, later)
 	}
 }
 
@@ -214,22 +222,6 @@ func (g *daemonSet) retire(old *cluster.Pod, i int) {
 	}
 }
 
-// race notes a node whose freed room a rival could take before the new pod does.
-func (g *daemonSet) race(i int) {
-	defer g.rewind(g.mark())
-	fitted := g.fits(g.sc.Model, i)
-	for _, r := range g.rivals {
-		for k := 0; k < r.waiting && slices.Contains(r.nodes, i) && holds(g.trial.Nodes()[i], r.pod, nil) > 0; k++ {
-			g.add(r.sibling(k), i)
-			if fitted && !g.fits(g.sc.Model, i) {
-				g.outrun, g.sc.reasons = append(g.outrun, i), []string{outrunSentence(r.pod)}
-				g.blame(&g.stall, g.sc.Model, []int{i})
-				return
-			}
-		}
-	}
-}
-
 // servedAlone reports whether a node would get its new pod if its old one went first.
 func (g *daemonSet) servedAlone(p post) bool {
 	if p.old == nil {
@@ -243,6 +235,9 @@ func (g *daemonSet) servedAlone(p post) bool {
 
 func (g *daemonSet) conclude() {
 	r := &g.sc.result
+	if !g.surges {
+		r.MinAvailable = min(r.MinAvailable, g.available)
+	}
 	r.Evicted = only(g.evicted, func(p *cluster.Pod) bool { return p.Owner != g.sc.Model.Owner })
 	switch {
 	case len(g.failed) > 0:
@@ -252,7 +247,8 @@ func (g *daemonSet) conclude() {
 		r.Verdict, r.Stall, g.sc.reasons = report.Stalls, &g.stall, g.reasons()
 	case g.ctx.Err() != nil:
 		r.Verdict, r.Stall, r.Uncertain, r.OutOfTime = report.Stalls, &Stall{Hold: Unproved}, true, true
-	case len(g.outrun) > 0:
+	case g.outrun != nil:
+		g.sc.reasons = []string{outrunSentence(g.outrun)}
 		g.stall.NewRunning, g.stall.NewPending = g.stall.NewRunning-1, 1
 		r.Verdict, r.Stall, r.Uncertain = report.Stalls, &g.stall, true
 	default:

@@ -46,8 +46,10 @@ func TestDaemonSetRolledBack(t *testing.T) {
 		return []objects{nodes("cpu=1", "cpu=1"), list}
 	}
 	kept := made("1", "x")
+	mirrored := func(p *corev1.Pod) { kept(p); p.Spec.Containers[0].Image = "mirror.example/web" }
 	check(t, []example{
 		{name: "the status vouches for the pods", cluster: third("observedGeneration: 3, updatedNumberScheduled: 2", kept, kept), want: nothing},
+		{name: "though a webhook changed them", cluster: third("observedGeneration: 3, updatedNumberScheduled: 2", mirrored, mirrored), want: nothing},
 		{name: "a new pod has their hash", cluster: third("", kept, made("3", "x")), want: nothing},
 		{name: "a new pod has another", cluster: third("", kept, made("3", "y")), want: completes},
 		{name: "the status lags", cluster: third("observedGeneration: 2, updatedNumberScheduled: 2", kept, kept), want: completes},
@@ -69,9 +71,8 @@ func TestDaemonSetSurgeKeepsAnUnreadyPodUntilItsSuccessorExists(t *testing.T) {
 func TestDaemonSetUnderAQuotaInAnyOrder(t *testing.T) {
 	var examples []example
 	for small := range 3 {
-		shrunk := func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests = build.Resources("cpu=200m") }
 		under := func(hard, whatIf string, want verdict, parts ...string) example {
-			cluster := []objects{nodes("cpu=2", "cpu=2", "cpu=2"), quota(hard), edited(daemonSet(web("cpu=1"), "abc", ""), small, shrunk)}
+			cluster := []objects{nodes("cpu=2", "cpu=2", "cpu=2"), quota(hard), edited(daemonSet(web("cpu=1"), "abc", ""), small, asks("cpu=200m"))}
 			return example{name: fmt.Sprint(hard, " ", whatIf, " ", small), cluster: cluster, whatIf: whatIf, want: want, says: parts}
 		}
 		examples = append(examples,
@@ -82,13 +83,32 @@ func TestDaemonSetUnderAQuotaInAnyOrder(t *testing.T) {
 	check(t, examples)
 }
 
+func TestDaemonSetOrderUnderEachLimit(t *testing.T) {
+	var examples []example
+	for first := range 2 {
+		pair := func(hard, one, other string, options ...build.Option) []objects {
+			list := edited(daemonSet(web("cpu=1"), "ab", ""), first, append(options, asks(one))...)
+			return []objects{nodes("cpu=4", "cpu=4"), quota(hard), edited(list, 1-first, append(options, asks(other))...)}
+		}
+		examples = append(examples,
+			example{name: fmt.Sprint("least CPU is most memory ", first), whatIf: "cpu=450m memory=600Mi", want: mayStall,
+				cluster: pair("requests.cpu=1 requests.memory=1300Mi", "cpu=400m memory=1000Mi", "cpu=500m memory=200Mi")},
+			example{name: fmt.Sprint("a surge past unready pods ", first), whatIf: "cpu=600m maxSurge=1", want: mayStall,
+				cluster: pair("requests.cpu=1800m", "cpu=200m", "cpu=1", unready)})
+	}
+	check(t, examples)
+}
+
+func asks(requests string) build.Option {
+	return func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests = build.Resources(requests) }
+}
+
 func TestDaemonSetRollbackIsNotGuessedFromACountAlone(t *testing.T) {
 	made := func(generation, hash string) build.Option {
 		return build.Labelled("app=web pod-template-generation=" + generation + " controller-revision-hash=" + hash)
 	}
-	large := func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Requests = build.Resources("cpu=3") }
 	list := daemonSet(web("cpu=1"), "abc", "")
-	edited(edited(edited(list, 0, made("1", "x")), 1, made("1", "x")), 2, made("2", "y"), large)
+	edited(edited(edited(list, 0, made("1", "x")), 1, made("1", "x")), 2, made("2", "y"), asks("cpu=3"))
 	build.From(list[0], `{metadata: {generation: 3, annotations: {deprecated.daemonset.template.generation: "3"}},
 		status: {observedGeneration: 3, updatedNumberScheduled: 1}}`)
 	s := example{cluster: []objects{nodes("cpu=4", "cpu=4", "cpu=4"), list}}.world(t).Subject

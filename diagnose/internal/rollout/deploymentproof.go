@@ -55,7 +55,7 @@ func (d *deployment) roomHolds(p *probe) bool {
 			contending, olders = contending+rs.pending, olders.or(d.sc.tollOf(rs.contender))
 		}
 	}
-	if olders.sweeping || rivals.sweeping {
+	if !olders.countable() || rivals.uncountable {
 		return false
 	}
 	started, olds, spoilt := d.started(), d.oldCount(), rivals.places+olders.of(contending)

@@ -130,7 +130,7 @@ func (sc *scene) rivalLoss(rivals []*rival) (l loss) {
 	return l
 }
 
-// mayBeShutOut reports whether another workload's Pending pod, given a freed node, could close others too.
+// mayBeShutOut reports whether another workload's Pending pod, once an old pod has left, could take or close other nodes too.
 func (sc *scene) mayBeShutOut() bool {
 	if len(sc.leaving()) == 0 {
 		return false
@@ -143,9 +143,12 @@ func (sc *scene) mayBeShutOut() bool {
 	return false
 }
 
-// repelsWidely reports whether a pod and ours keep apart over more than a node.
+// repelsWidely reports whether a pod keeps apart from ours, old or new, over more than a node.
 func (sc *scene) repelsWidely(p *cluster.Pod) bool {
-	return slices.ContainsFunc(repulsion(sc.state, sc.Model, p), func(key string) bool { return !isHostname(key) })
+	if sc.kinds == nil {
+		sc.kinds = append(samples(sc.leaving()), sc.Model)
+	}
+	return slices.ContainsFunc(sc.kinds, func(ours *cluster.Pod) bool { return len(wideRepulsion(sc.state, ours, p)) > 0 })
 }
 
 // rivalMoves yields each way for a rival to take a node.

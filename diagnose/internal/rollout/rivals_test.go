@@ -42,6 +42,10 @@ func TestSpareRoomIsNoProofAgainstARivalThatTakesItAll(t *testing.T) {
 }
 
 func TestARivalCanCloseNodesThatItNeverUses(t *testing.T) {
+	var roomyZones objects
+	for i, name := range places("abcdefghijkl") {
+		roomyZones = append(roomyZones, build.Node(name, "cpu=8 memory=8Gi", "zone="+places("xyz")[i%3]))
+	}
 	zoned := func(second string) []objects {
 		return []objects{
 			{build.Node("a", "cpu=2 memory=8Gi", "zone=x pool=big"), build.Node("b", "cpu=1 memory=8Gi", "zone="+second)},
@@ -52,6 +56,19 @@ func TestARivalCanCloseNodesThatItNeverUses(t *testing.T) {
 	check(t, []example{
 		{name: "in its zone", cluster: zoned("x"), whatIf: "cpu=500m", want: mayStall, says: says("shop/rival repels")},
 		{name: "but not in another", cluster: zoned("y"), whatIf: "cpu=500m", want: completes},
+		{name: "against a DaemonSet", whatIf: "cpu=400m", want: mayStall, says: says("shop/rival repels"), cluster: []objects{
+			{build.Node("a", "cpu=1 memory=8Gi", "zone=x pool=web"), build.Node("b", "cpu=4 memory=8Gi", "zone=x")},
+			daemonSet(web("cpu=500m", func(p *corev1.Pod) { p.Spec.NodeSelector = build.Pairs("pool=web") }), "a", ""),
+			{build.Pod("rival", "cpu=2", refused, build.Avoids("web", "zone"))},
+		}},
+		{name: "once the old pods no longer repel it", whatIf: "drop=podAntiAffinity cpu=1500m", want: mayStall, cluster: []objects{
+			{build.Node("a", "cpu=1 memory=8Gi", "zone=x"), build.Node("b", "cpu=2 memory=8Gi", "zone=x")},
+			deployment(web("cpu=1", build.Avoids("rival", "zone")), "a", "strategy: {type: Recreate}"),
+			{build.Pod("rival", "cpu=2", refused, build.Labelled("app=rival"))},
+		}},
+		{name: "but only one zone for each pod", whatIf: "cpu=400m", want: completes, cluster: []objects{
+			roomyZones, deployment(web("cpu=500m"), "abcdef", ""), {build.Pod("rival", "cpu=1", refused, build.Avoids("web", "zone"))},
+		}},
 		{name: "from a node that had no old pod", whatIf: "cpu=500m", want: mayStall, says: says("shop/rival repels"), cluster: []objects{
 			{build.Node("a", "cpu=1 memory=8Gi", "zone=x"), build.Node("b", "cpu=2 memory=8Gi", "zone=x")},
 			deployment(web("cpu=1"), "a", "strategy: {type: Recreate}"), {build.Pod("rival", "cpu=1500m", refused, build.Avoids("web", "zone"))},

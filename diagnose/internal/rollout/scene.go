@@ -29,6 +29,8 @@ type scene struct {
 	replicas                 []*cluster.Pod
 	// vacated has, by name, the nodes of the workload's pods as they would be without them.
 	vacated map[string]*cluster.Node
+	// kinds has the Model, and one of each kind of pod that leaves.
+	kinds []*cluster.Pod
 
 	result Result
 	// reasons follow the sentence on the blocker: the controller's rules that make the stall.

@@ -25,7 +25,7 @@ func (g *statefulSet) proved() (completes, untroubled bool) {
 			lost.add(g.sc.tollOf(s.contender), 1)
 		}
 	}
-	if lost.sweeping {
+	if lost.uncountable {
 		return false, false
 	}
 	for _, r := range g.sc.traits.relaxations(g.sc.Model) {

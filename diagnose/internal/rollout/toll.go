@@ -6,40 +6,38 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/cluster"
 )
 
-// mostCounted is more pods than any kubelet runs. A probe places a stand-in for each that it counts.
-const mostCounted = 1000
+// mostCounted bounds what one pod may be charged, since a probe places a stand-in for each place.
+const mostCounted = 10_000
 
 // toll bounds the places for new pods that are lost to a contender's pods. That can be more than
 // there are replicas, as a probe counts spare places too.
 type toll struct {
 	// each is what one pod can take, and most what any number can.
 	each, most int
-	// sweeping is set when one pod can close whole domains, or take too much to count. Then only a search can decide.
-	sweeping bool
 }
+
+// countable is false where only a search can decide.
+func (t toll) countable() bool { return t.each <= mostCounted }
 
 func (t toll) of(pods int) int { return min(pods*t.each, t.most) }
 
 // or gives a toll that holds for any mix of two contenders' pods.
 func (t toll) or(other toll) toll {
-	return toll{max(t.each, other.each), min(t.most+other.most, unbounded), t.sweeping || other.sweeping}
+	return toll{max(t.each, other.each), min(t.most+other.most, unbounded)}
 }
 
 // loss is a sum of tolls.
 type loss struct {
-	places   int
-	sweeping bool
+	places      int
+	uncountable bool
 }
 
 func (l *loss) add(t toll, pods int) {
-	l.places, l.sweeping = l.places+t.of(pods), l.sweeping || t.sweeping
+	l.places, l.uncountable = l.places+t.of(pods), l.uncountable || !t.countable()
 }
 
 func (sc *scene) tollOf(c *contender) toll {
 	keys, own := repulsion(sc.state, sc.Model, c.pod), repulsion(sc.state, sc.Model, sc.Model)
-	if slices.ContainsFunc(keys, func(key string) bool { return !isHostname(key) && !slices.Contains(own, key) }) {
-		return toll{sweeping: true}
-	}
 	t := toll{each: 1}
 	for _, i := range c.nodes {
 		places := sc.placesOn(c.trial.Nodes()[i].Name)
@@ -51,8 +49,27 @@ func (sc *scene) tollOf(c *contender) toll {
 	if clashes := len(keys) > 0 || len(c.pod.Spec.Ports) > 0 && len(sc.Model.Spec.Ports) > 0; !clashes {
 		t.each = min(t.each, timesAsLarge(c.pod, sc.Model))
 	}
-	t.sweeping = t.each > mostCounted
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		if !isHostname(key) && !slices.Contains(own, key) { // Under one of our own keys, a domain is one place.
+			t.each, t.most = t.each+sc.largestDomain(key, c), unbounded
+		}
+	}
 	return t
+}
+
+// largestDomain counts the places in the largest of the domains that a contender can close.
+func (sc *scene) largestDomain(key string, c *contender) int {
+	places, nodes := map[string]int{}, c.trial.Nodes()
+	for _, n := range nodes {
+		if value, labelled := n.Labels[key]; labelled {
+			places[value] += sc.placesOn(n.Name)
+		}
+	}
+	largest := 0
+	for _, i := range c.nodes {
+		largest = max(largest, places[nodes[i].Labels[key]])
+	}
+	return largest
 }
 
 // placesOn bounds the new pods that a node could hold at any point of the rollout.

@@ -81,6 +81,11 @@ func repulsion(state *cluster.State, a, b *cluster.Pod) []string {
 	return keys
 }
 
+// wideRepulsion leaves out the host name.
+func wideRepulsion(state *cluster.State, a, b *cluster.Pod) []string {
+	return slices.DeleteFunc(repulsion(state, a, b), isHostname)
+}
+
 func (t *traits) readRepulsion(sc *scene, olds []*cluster.Pod) {
 	keys := repulsion(sc.state, sc.Model, sc.Model)
 	t.onePerNode = t.onePerNode || len(keys) > 0

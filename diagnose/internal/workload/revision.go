@@ -63,9 +63,11 @@ func daemonSetHash(owner *cluster.Owner, pods []*cluster.Pod) string {
 		byHash[hash] = append(byHash[hash], p)
 	}
 	// The status leaves out pods on nodes that the DaemonSet no longer selects, so there may be more.
-	maps.DeleteFunc(byHash, func(_ string, made []*cluster.Pod) bool {
-		return len(made) < owner.Updated || !resembles(made[0], owner.Template)
-	})
+	maps.DeleteFunc(byHash, func(_ string, made []*cluster.Pod) bool { return len(made) < owner.Updated })
+	alike := maps.Clone(byHash)
+	if maps.DeleteFunc(alike, func(_ string, made []*cluster.Pod) bool { return !resembles(made[0], owner.Template) }); len(alike) > 0 {
+		byHash = alike // With none alike, a webhook has changed them, and only the count is left.
+	}
 	if len(byHash) > 1 {
 		maps.DeleteFunc(byHash, func(_ string, made []*cluster.Pod) bool { return len(made) != owner.Updated })
 	}
