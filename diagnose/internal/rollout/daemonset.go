@@ -47,6 +47,8 @@ func (sc *scene) rollDaemonSet() {
 	if sc.heldBack() {
 		return
 	}
+	keeps := byPin(sc.old) // An unfinished surge leaves two on a node, and the controller deletes one at once.
+	sc.delete(only(sc.old, func(p *cluster.Pod) bool { return keeps[p.Pin] != p }))
 	sc.traits = traitsOf(sc)
 	rivals := sc.rivals()
 	sc.playOrders(func(o order) *daemonSet { return sc.playDaemonSet(rivals, o) }).conclude()
@@ -89,10 +91,14 @@ func (g *daemonSet) posts() (urgent, later []post, nodes int) {
 	return urgent, later, nodes
 }
 
+// byPin gives the pod that the controller keeps for each node: a bound one, and then the oldest.
 func byPin(pods []*cluster.Pod) map[string]*cluster.Pod {
 	pinned := make(map[string]*cluster.Pod, len(pods))
 	for _, p := range pods {
-		pinned[p.Pin] = p
+		switch kept := pinned[p.Pin]; {
+		case kept == nil, isBound(p) && !isBound(kept), isBound(p) == isBound(kept) && p.Created.Before(kept.Created):
+			pinned[p.Pin] = p
+		}
 	}
 	return pinned
 }

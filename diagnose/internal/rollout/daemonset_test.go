@@ -22,6 +22,8 @@ func TestDaemonSet(t *testing.T) {
 		{name: "a surge needs room for both", cluster: uneven, whatIf: "cpu=900m maxSurge=1", want: stalls, says: says("It blocks itself")},
 		{name: "a surge with room", cluster: uneven, whatIf: "cpu=500m maxSurge=1", want: completes, says: says("never drops")},
 		{name: "a surge meets its own port", cluster: ported, whatIf: "cpu=500m maxSurge=1", want: stalls, says: says("host port 80")},
+		{name: "a surge's leftover goes at once", whatIf: "cpu=500m", want: completes,
+			cluster: []objects{nodes("cpu=4"), edited(daemonSet(web("cpu=1", hostPort), "aa", ""), 1, unready)}},
 		{name: "a surge meets its quota", cluster: append(uneven, quota("pods=2")), whatIf: "cpu=500m maxSurge=1", want: stalls, says: says("quota team")},
 		{name: "a refused pod stops the update", cluster: shortOfQuota(), whatIf: "cpu=800m maxUnavailable=2", want: stalls,
 			says: says("2 old pods running", "replaces no old pod")},

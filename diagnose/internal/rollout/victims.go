@@ -33,7 +33,11 @@ func (sc *scene) doubtQuota() {
 
 // likelyVictims lists the pods of this namespace that new pods evict, or that a Pending old one may.
 func (sc *scene) likelyVictims() sets.Set[*cluster.Pod] {
-	victims := sets.New(only(sc.result.Evicted, func(p *cluster.Pod) bool { return p.Namespace == sc.Namespace })...)
+	evicted := sc.result.Evicted
+	if sc.OwnerKind() == "DaemonSet" {
+		evicted = sc.victimsOnEveryNode() // Any node may be the one whose pod the quota admits.
+	}
+	victims := sets.New(only(evicted, func(p *cluster.Pod) bool { return p.Namespace == sc.Namespace })...)
 	if sc.result.Stall.OldPending == 0 {
 		return victims
 	}
@@ -59,4 +63,14 @@ func (sc *scene) likelyVictims() sets.Set[*cluster.Pod] {
 		}
 	}
 	return victims.Delete(sc.Pods...)
+}
+
+func (sc *scene) victimsOnEveryNode() []*cluster.Pod {
+	t := sc.trial(sc.Model)
+	t.Evict(only(sc.old, isBound)...)
+	victims := slices.Clone(sc.result.Evicted)
+	for i := range t.Nodes() {
+		victims = append(victims, t.PreemptOn(i).Victims...)
+	}
+	return only(victims, func(p *cluster.Pod) bool { return p.Owner != sc.Model.Owner })
 }

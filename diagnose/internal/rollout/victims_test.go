@@ -29,6 +29,9 @@ func TestPreemptionMayFreeAQuota(t *testing.T) {
 			nodes("cpu=1", "cpu=500m"), quota("requests.cpu=2500m"), deployment(urgent, "a-", rolling("1", "0")), {build.Pod("batch", "cpu=500m", build.On("b"))},
 		}},
 		{name: "a new pod's victim", cluster: newEvicts("requests.cpu=2500m", batch("batch")), whatIf: "replicas=2 cpu=400m", opts: preempt, want: mayStall, says: frees},
+		{name: "on a node that a DaemonSet may come to first", whatIf: "cpu=1500m", opts: preempt, want: mayStall, says: frees, cluster: []objects{
+			nodes("cpu=2", "cpu=2"), quota("requests.cpu=3500m"), daemonSet(urgent, "ab", ""), {build.Pod("batch", "cpu=1", build.On("b"))},
+		}},
 		{name: "but not in another namespace", cluster: newEvicts("requests.cpu=1500m", batch("other/batch")), whatIf: "replicas=2 cpu=400m", opts: preempt, want: stalls},
 	})
 }
