@@ -48,6 +48,7 @@ func newDeployment(sc *scene) *deployment {
 		for range min(lacking, room) {
 			ledger.Add(rs.model)
 		}
+		sc.oldSetGrows = sc.oldSetGrows || min(lacking, room) > 0
 		rs.pending, rs.missing = rs.pending+min(lacking, room), max(lacking-room, 0)
 	}
 	return d

@@ -32,6 +32,9 @@ type scene struct {
 	// kinds has the Model, and one of each kind of pod that leaves.
 	kinds []*cluster.Pod
 
+	// oldSetGrows is set when an old ReplicaSet makes more pods, which are taken to get the quota first.
+	oldSetGrows bool
+
 	result Result
 	// reasons follow the sentence on the blocker: the controller's rules that make the stall.
 	reasons []string

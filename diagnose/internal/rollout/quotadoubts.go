@@ -10,13 +10,32 @@ import (
 	"github.com/whypending/whypending/diagnose/internal/words"
 )
 
-// doubtQuota unsettles a stall on a quota that preemption may free. No game plays that out, since a
-// victim's own controller races ours for the quota.
+// doubtQuota unsettles a stall on a quota for which another controller races ours: a growing old
+// ReplicaSet, or a victim's. No game plays that out.
 func (sc *scene) doubtQuota() {
 	r := &sc.result
-	if r.Stall == nil || r.Stall.Hold != Quota || r.Uncertain || !sc.opts.Preempt {
+	if r.Stall == nil || r.Stall.Hold != Quota || r.Uncertain || int64(sc.wanted())*r.Stall.Limit.Each > r.Stall.Limit.Hard {
 		return
 	}
+	if sc.oldSetGrows && sc.endsWithinQuota() {
+		r.Uncertain, sc.doubt = true, "It may finish if a new pod gets the quota before the old ReplicaSet, which grows too."
+	} else if sc.opts.Preempt {
+		sc.doubtByVictims()
+	}
+}
+
+// endsWithinQuota reports whether the quotas admit all the new pods once today's have gone.
+func (sc *scene) endsWithinQuota() bool {
+	ledger := sc.ledger()
+	for _, p := range slices.Concat(sc.old, sc.current) {
+		ledger.Remove(p)
+	}
+	room, _ := ledger.Room(sc.Model)
+	return room >= sc.wanted()
+}
+
+func (sc *scene) doubtByVictims() {
+	r := &sc.result
 	limit, ledger := r.Stall.Limit, sc.ledger()
 	var victims []string
 	for p := range sc.likelyVictims() {
@@ -24,7 +43,7 @@ func (sc *scene) doubtQuota() {
 			limit.Used, victims = limit.Used-share, append(victims, p.Key)
 		}
 	}
-	if len(victims) == 0 || limit.Room() == 0 || int64(sc.wanted())*limit.Each > limit.Hard {
+	if len(victims) == 0 || limit.Room() == 0 {
 		return
 	}
 	slices.Sort(victims)

@@ -35,3 +35,14 @@ func TestPreemptionMayFreeAQuota(t *testing.T) {
 		{name: "but not in another namespace", cluster: newEvicts("requests.cpu=1500m", batch("other/batch")), whatIf: "replicas=2 cpu=400m", opts: preempt, want: stalls},
 	})
 }
+
+func TestAGrowingOldSetRacesForTheQuota(t *testing.T) {
+	under := func(hard string) []objects {
+		return []objects{nodes("cpu=8"), quota(hard), deployment(web("cpu=1"), "aa", rolling("1", "0"))}
+	}
+	check(t, []example{
+		{name: "and may lose", cluster: under("requests.cpu=3"), whatIf: "replicas=3 cpu=500m", want: mayStall, says: says("before the old ReplicaSet")},
+		{name: "but not where there is none to win", cluster: under("requests.cpu=2"), whatIf: "replicas=3 cpu=500m", want: stalls},
+		{name: "nor where the end is too large", cluster: under("requests.cpu=3"), whatIf: "replicas=7 cpu=500m", want: stalls},
+	})
+}
