@@ -63,7 +63,7 @@ func (sc *scene) playDaemonSet(rivals []*rival, o order) *daemonSet {
 		g.available = max(nodes-atOnce, sc.result.MinAvailable-len(later))
 	}
 	o.arrange(later)
-	order(func(a, b *cluster.Pod) int { return o(b, a) }).arrange(urgent) // They are served from the end.
+	o.reversed().arrange(urgent) // They are served from the end.
 	g.play(urgent, later, atOnce)
 	return g
 }

@@ -38,10 +38,12 @@ func TestDaemonSet(t *testing.T) {
 	})
 }
 
+// made labels a DaemonSet's pod with its revision.
+func made(generation, hash string) build.Option {
+	return build.Labelled("app=web pod-template-generation=" + generation + " controller-revision-hash=" + hash)
+}
+
 func TestDaemonSetRolledBack(t *testing.T) {
-	made := func(generation, hash string) build.Option {
-		return build.Labelled("app=web pod-template-generation=" + generation + " controller-revision-hash=" + hash)
-	}
 	third := func(status string, first, second build.Option) []objects {
 		list := edited(edited(daemonSet(web("cpu=1"), "ab", ""), 0, first), 1, second)
 		build.From(list[0], `{metadata: {generation: 3, annotations: {deprecated.daemonset.template.generation: "3"}}, status: {`+status+"}}")
@@ -106,9 +108,6 @@ func asks(requests string) build.Option {
 }
 
 func TestDaemonSetRollbackIsNotGuessedFromACountAlone(t *testing.T) {
-	made := func(generation, hash string) build.Option {
-		return build.Labelled("app=web pod-template-generation=" + generation + " controller-revision-hash=" + hash)
-	}
 	list := daemonSet(web("cpu=1"), "abc", "")
 	edited(edited(edited(list, 0, made("1", "x")), 1, made("1", "x")), 2, made("2", "y"), asks("cpu=3"))
 	build.From(list[0], `{metadata: {generation: 3, annotations: {deprecated.daemonset.template.generation: "3"}},

@@ -12,6 +12,8 @@ type order func(a, b *cluster.Pod) int
 
 func asListed(_, _ *cluster.Pod) int { return 0 }
 
+func (o order) reversed() order { return func(a, b *cluster.Pod) int { return o(b, a) } }
+
 // orders gives the worst and the best for each quota limit of which the old pods hold unlike shares.
 func (sc *scene) orders() []order {
 	var orders []order
@@ -19,7 +21,7 @@ func (sc *scene) orders() []order {
 	for _, limit := range ledger.Lines(sc.Model) {
 		worst := func(a, b *cluster.Pod) int { return cmp.Compare(ledger.Share(a, limit), ledger.Share(b, limit)) }
 		if slices.ContainsFunc(sc.old, func(p *cluster.Pod) bool { return worst(p, sc.old[0]) != 0 }) {
-			orders = append(orders, worst, func(a, b *cluster.Pod) int { return worst(b, a) })
+			orders = append(orders, worst, order(worst).reversed())
 		}
 	}
 	return orders

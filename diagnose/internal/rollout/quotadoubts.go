@@ -60,12 +60,7 @@ func (sc *scene) likelyVictims() sets.Set[*cluster.Pod] {
 	if sc.result.Stall.OldPending == 0 {
 		return victims
 	}
-	seen := map[*cluster.Spec]bool{}
-	for _, old := range sc.old {
-		if seen[old.Spec] {
-			continue
-		}
-		seen[old.Spec] = true
+	for _, old := range onePerSpec(sc.old) {
 		t := fit.New(sc.state, old)
 		takes := map[int]bool{}
 		for p := range sc.state.PodsIn(sc.Namespace) {

@@ -40,20 +40,16 @@ func (sc *scene) otherReadings() []reading {
 
 // lookalike finds an old pod that is like the new ones in all that we read, which leaves out env and args.
 func (sc *scene) lookalike() *cluster.Pod {
-	if !sc.Changed || sc.Strategy.Type == "" {
+	if !sc.Changed || sc.Strategy.Type == "" || len(sc.old) == 0 {
 		return nil
 	}
-	seen := map[*cluster.Spec]bool{}
-	for _, p := range sc.old {
-		if seen[p.Spec] {
-			continue
-		}
-		seen[p.Spec] = true
+	wanted := undefaulted(sc.Model)
+	for _, p := range onePerSpec(sc.old) {
 		model := p
 		if sc.OwnerKind() == "DaemonSet" {
 			model = workload.Unpinned(p, sc.Owner)
 		}
-		if undefaulted(sc.Retemplated(model).Model) == undefaulted(sc.Model) {
+		if undefaulted(sc.Retemplated(model).Model) == wanted {
 			return p
 		}
 	}

@@ -38,7 +38,7 @@ type scene struct {
 	result Result
 	// reasons follow the sentence on the blocker: the controller's rules that make the stall.
 	reasons []string
-	// doubt says why a stall is uncertain, when that is not a matter of order.
+	// doubt says why a stall is uncertain, when more is known than that the order matters.
 	doubt string
 }
 
@@ -128,6 +128,16 @@ func only(pods []*cluster.Pod, keep func(*cluster.Pod) bool) []*cluster.Pod {
 		}
 	}
 	return kept
+}
+
+// onePerSpec keeps the first pod of each spec.
+func onePerSpec(pods []*cluster.Pod) []*cluster.Pod {
+	seen := map[*cluster.Spec]bool{}
+	return only(pods, func(p *cluster.Pod) bool {
+		fresh := !seen[p.Spec]
+		seen[p.Spec] = true
+		return fresh
+	})
 }
 
 func isUnbound(p *cluster.Pod) bool { return p.Node == "" }
